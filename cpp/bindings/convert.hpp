@@ -1,0 +1,93 @@
+// Between NumPy arrays and the core's views. Every shape is checked here, since the core trusts
+// them.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include "engine/engine.hpp"
+
+namespace krigo::bindings {
+
+namespace py = pybind11;
+
+inline void require(bool condition, const char* message) {
+    if (!condition) throw py::value_error(message);
+}
+
+inline constexpr int aligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+template <class T>
+using Array = py::array_t<T, py::array::forcecast | aligned>;
+template <class T>
+using Contiguous = py::array_t<T, py::array::forcecast | py::array::c_style | aligned>;
+
+// A vector is one column, and a scalar one entry.
+template <class T>
+View<T> view_of(const py::array& array) {
+    require(array.ndim() <= 2, "Expected an array of at most two dimensions.");
+    const auto extent = [&](int axis) { return axis < array.ndim() ? array.shape()[axis] : 1; };
+    const auto stride = [&](int axis) {
+        return axis < array.ndim() ? array.strides()[axis] / Index{sizeof(T)} : 0;
+    };
+    return {static_cast<T*>(const_cast<void*>(array.data())), extent(0), extent(1), stride(0),
+            stride(1)};
+}
+
+template <class T>
+std::span<const T> span_of(const Contiguous<T>& array) {
+    return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+inline bool holds_floats(const py::array& array) {
+    return (array.flags() & aligned) != 0 &&
+           (Array<double>::check_(array) || Array<float>::check_(array));
+}
+
+// The array holds floats.
+inline FloatView float_view(const py::array& array) {
+    return array.itemsize() == sizeof(float) ? FloatView(view_of<float>(array))
+                                             : FloatView(view_of<double>(array));
+}
+
+inline py::array to_array(const Matrix& matrix) {
+    return py::array_t<double>({matrix.rows, matrix.cols}, matrix.values.data());
+}
+
+// Hands out views, and keeps their arrays alive.
+class Keeper {
+public:
+    Keeper() { arrays_.reserve(8); }
+
+    // None gives an empty view. With `rows`, a single row is repeated that often.
+    Input operator()(py::handle source, Index rows = -1) {
+        if (source.is_none()) return {};
+        Input view = view_of<const double>(
+            arrays_.emplace_back(Array<double>(py::reinterpret_borrow<py::object>(source))));
+        if (rows >= 0 && view.rows == 1) view = {view.data, rows, view.cols, 0, view.col_stride};
+        require(rows < 0 || view.rows == rows, "The model's arrays do not have matching shapes.");
+        return view;
+    }
+
+private:
+    std::vector<py::array> arrays_;
+};
+
+// Reads the description that krigo._translate makes, for points with `inputs` columns.
+Kernel parse_kernel(py::handle description, Index inputs, Keeper& keep);
+
+// Reads None or (degree, centre, scale).
+Trend parse_trend(py::handle description, Index inputs);
+
+template <class Work>
+auto without_gil(Work work) {
+    const py::gil_scoped_release release;
+    return work();
+}
+
+void bind_runtime(py::module_& module);
+void bind_kernels(py::module_& module);
+void bind_factor(py::module_& module);
+void bind_fitting(py::module_& module);
+void bind_posterior(py::module_& module);
+
+} // namespace krigo::bindings

@@ -1,0 +1,11 @@
+#include "bindings/convert.hpp"
+
+PYBIND11_MODULE(_core, module) {
+    using namespace krigo::bindings;
+    module.doc() = "krigo's native core. Private: it may change in any release.";
+    bind_runtime(module);
+    bind_kernels(module);
+    bind_factor(module);
+    bind_fitting(module);
+    bind_posterior(module);
+}

@@ -1,0 +1,46 @@
+// Instruction sets, threads and interrupts.
+#include "bindings/convert.hpp"
+#include "runtime/threads.hpp"
+
+namespace krigo::bindings {
+namespace {
+
+unsigned long main_thread = 0;
+
+void check_signals() {
+    if (PyThread_get_thread_ident() != main_thread) return; // only it receives them
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+// Python tasks on the core's own pool: they share its thread limit with the native work inside
+// them.
+void for_each_task(const py::function& task, Index count) {
+    auto body = [&](Tasks& tasks) {
+        const py::gil_scoped_acquire gil;
+        for (Index i = 0; tasks.next(i);) task(i);
+    };
+    const py::gil_scoped_release release;
+    run_job(
+        count, count,
+        [](void* context, Tasks& tasks) { (*static_cast<decltype(body)*>(context))(tasks); },
+        &body);
+}
+
+} // namespace
+
+void bind_runtime(py::module_& module) {
+    main_thread =
+        py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+    set_interrupt_check(check_signals);
+
+    py::list available;
+    for (const Engine* candidate : available_engines()) available.append(candidate->name);
+    module.attr("available_isas") = available;
+    module.attr("isa") = engine().name;
+    module.def("thread_count", thread_count);
+    module.def("for_each_task", for_each_task);
+    module.def("saturate", engine().saturate, py::call_guard<py::gil_scoped_release>());
+}
+
+} // namespace krigo::bindings

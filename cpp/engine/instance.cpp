@@ -1,0 +1,39 @@
+// Compiled once for each instruction set, with KRIGO_ISA, KRIGO_ISA_NAME and KRIGO_ENGINE defined.
+#include "engine/engine.hpp"
+#include "gp/likelihood.hpp"
+#include "gp/neighbor_posterior.hpp"
+#include "gp/ordering.hpp"
+#include "gp/posterior.hpp"
+#include "gp/smoother.hpp"
+#include "gp/vecchia.hpp"
+#include "kernel/matrix.hpp"
+#include "optimize/trust_region.hpp"
+#include "runtime/peak.hpp"
+
+namespace krigo {
+
+extern const Engine KRIGO_ENGINE;
+
+// Constant-initialised: no instruction of this file runs before its set has been chosen.
+constinit const Engine KRIGO_ENGINE{
+    .name = KRIGO_ISA_NAME,
+    .kernel_matrix = KRIGO_ISA::kernel_matrix,
+    .kernel_gradient = KRIGO_ISA::kernel_gradient,
+    .kernel_diagonal = KRIGO_ISA::kernel_diagonal,
+    .weighted_average = KRIGO_ISA::weighted_average,
+    .factorize = KRIGO_ISA::factorize,
+    .solve = KRIGO_ISA::solve,
+    .inverse = KRIGO_ISA::inverse,
+    .inverse_diagonal = KRIGO_ISA::inverse_diagonal,
+    .exact_likelihood = KRIGO_ISA::exact_likelihood,
+    .exact_posterior = KRIGO_ISA::exact_posterior,
+    .single_posterior = KRIGO_ISA::single_posterior,
+    .conditioning_sets = KRIGO_ISA::conditioning_sets,
+    .vecchia_solve = KRIGO_ISA::vecchia_solve,
+    .vecchia_likelihood = KRIGO_ISA::vecchia_likelihood,
+    .neighbor_posterior = KRIGO_ISA::neighbor_posterior,
+    .maximize = KRIGO_ISA::maximize,
+    .saturate = KRIGO_ISA::saturate,
+};
+
+} // namespace krigo

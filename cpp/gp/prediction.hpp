@@ -1,0 +1,289 @@
+// Exact prediction, in either precision. With k the covariances to the training rows, v = L^-1 k,
+// and the trend's whitened basis Q and whitener M:
+//   mean = k' alpha + f' beta        variance = k(x, x) - |v|^2 + |M f - Q' v|^2
+// Queries go through in panels, so nothing of size n x m exists. A few queries go one by one, with
+// the training rows across the lanes instead; both ways round alike, to the last bit.
+#pragma once
+
+#include <atomic>
+
+#include "gp/queries.hpp"
+#include "kernel/evaluator.hpp"
+#include "linalg/substitution.hpp"
+
+namespace krigo::KRIGO_ISA {
+
+// Columns of weights on the training rows.
+template <class T>
+class Weights {
+public:
+    explicit Weights(Input source) : columns_(source.cols), values_(source.rows * source.cols) {
+        for (Index i = 0; i < source.rows; ++i)
+            for (Index j = 0; j < columns_; ++j)
+                values_[i * columns_ + j] = static_cast<T>(source(i, j));
+    }
+    Index columns() const { return columns_; }
+
+    // totals(column, lane) += sign * the sum over one tile's rows of weight * tile(row, lane), for
+    // N lanes. Summing a tile at a time keeps the rounding error of cancelling weights small.
+    template <Index N>
+    void apply(Index p, const T* tile, Index rows, double sign, double* totals) const {
+        const T* weights = values_.data() + p * width<T> * columns_;
+        std::array<T, block_rows * width<T>> sums;
+        for (Index column = 0, count = 0; column < columns_; column += count) {
+            const Scalars<T> scalars{weights + column, 1, columns_};
+            count = N > 1 && columns_ - column >= block_rows ? block_rows : 1;
+            if constexpr (N == 1) {
+                sums[0] = 0;
+                for (Index row = 0; row < rows; ++row)
+                    sums[0] = multiply_add(scalars.data[row * columns_], tile[row], sums[0]);
+            } else if (count == 1) {
+                sum_block<RowBlock<T>>(scalars, tile, rows, sums.data());
+            } else {
+                for_each_block<T>(1, [&](Index, Index lane) {
+                    sum_block<Block<T>>(scalars, tile + lane, rows, sums.data() + lane);
+                });
+            }
+            for (Index r = 0; r < count; ++r)
+                for (Index lane = 0; lane < N; ++lane)
+                    totals[(column + r) * N + lane] += sign * sums[r * N + lane];
+        }
+    }
+
+private:
+    template <class B>
+    [[gnu::always_inline]] static void sum_block(Scalars<T> scalars, const T* tile, Index rows,
+                                                 T* out) {
+        B block;
+        block.fill(0);
+        block.template accumulate<AddProduct>(scalars, tile, rows);
+        block.write(out);
+    }
+
+    Index columns_;
+    Buffer<T> values_;
+};
+
+// A view of the state of N queries, carved from a workspace.
+template <class T, Index N>
+struct Batch {
+    Index first; // row of X
+    double *coordinates, *mean, *gap, *prior, *variance;
+    T *features, *k; // features are a panel even if N = 1; k becomes v
+};
+
+template <class T>
+class ExactModel {
+public:
+    static constexpr Index W = width<T>;
+
+    explicit ExactModel(ExactFit source)
+        : fit(std::move(source)), covariance(std::move(fit.kernel), fit.X),
+          points(covariance, fit.X), alpha(fit.alpha), whitened_(fit.whitened.transposed()) {
+        if constexpr (std::is_same_v<T, double>)
+            factor = fit.factor;
+        else
+            factor = std::make_shared<Factor<T>>(
+                fit.X.rows, [&](Index i, Index j) { return fit.factor->at(i, j); });
+        links_.reserve(std::min(points.panels(), W) * W / lanes<T>);
+        for (Index row = 0; row < std::min(round_up(points.rows(), lanes<T>), W * W);
+             row += lanes<T>)
+            links_.push_back({row / W * covariance.features() * W + row % W, 0});
+    }
+
+    // Memory for `batches` batches of N queries; `solving` adds room for their v.
+    template <Index N>
+    class Workspace {
+    public:
+        Workspace(const ExactModel& model, Index batches, bool solving)
+            : model_(&model), terms_(model.fit.trend.size()),
+              doubles_size_((model.fit.X.cols + model.alpha.columns() + terms_ + 2) * N),
+              features_size_(model.covariance.features() * W),
+              values_size_(features_size_ + (solving ? model.points.panels() * W * N : 0)),
+              doubles_(batches * doubles_size_), values_(batches * values_size_) {}
+
+        Batch<T, N> batch(Index slot, Index first) {
+            double* coordinates = doubles_.data() + slot * doubles_size_;
+            double* mean = coordinates + model_->fit.X.cols * N;
+            double* gap = mean + model_->alpha.columns() * N;
+            T* features = values_.data() + slot * values_size_;
+            return {first,
+                    coordinates,
+                    mean,
+                    gap,
+                    gap + terms_ * N,
+                    gap + (terms_ + 1) * N,
+                    features,
+                    values_size_ > features_size_ ? features + features_size_ : nullptr};
+        }
+
+    private:
+        const ExactModel* model_;
+        Index terms_, doubles_size_, features_size_, values_size_;
+        Buffer<double> doubles_;
+        Buffer<T> values_;
+    };
+
+    // Reads the batch's queries, and leaves their mean, their trend basis and, if it has room, k.
+    template <Index N>
+    void correlate(const FloatView& X, const Batch<T, N>& batch, Evaluator<T>& evaluator) const {
+        read_queries(X, batch.first, N, fit.units, batch.coordinates);
+        covariance.embed(batch.coordinates, N, batch.features);
+        std::fill_n(batch.mean, alpha.columns() * N, 0.0);
+        if (batch.k != nullptr) std::fill_n(batch.k + (points.panels() - 1) * W * N, W * N, T(0));
+        const auto take = [&](Index p, const T* tile) {
+            const Index rows = rows_in_panel<T>(points.rows(), p);
+            alpha.template apply<N>(p, tile, rows, 1, batch.mean);
+            if (batch.k != nullptr) copy_rows<N>(tile, rows, batch.k + p * W * N);
+        };
+        if constexpr (N > 1) {
+            for (Index p = 0; p < points.panels(); ++p)
+                take(p, evaluator.values(points.against(batch.features, p)));
+        } else {
+            for (Index f = covariance.features() - 1; f >= 0; --f)
+                store(batch.features + f * W, Vec<T>(batch.features[f]));
+            for (Index first = 0; first < points.panels(); first += W) {
+                const Index rows = std::min(W * W, points.rows() - first * W);
+                const T* k = evaluator.values(
+                    LanePairs<T>{points.panel(first),
+                                 batch.features,
+                                 {links_.data(), std::size_t(ceil_div(rows, lanes<T>))},
+                                 W});
+                for (Index p = 0; p * W < rows; ++p) take(first + p, k + p * W);
+            }
+        }
+        fit.trend.basis(batch.coordinates, N, batch.gap);
+        add_trend(fit, batch.gap, N, batch.mean);
+    }
+
+    // Once k has become v: leaves the prior, the variance, and M f - Q' v in `gap`.
+    template <Index N>
+    void find_variance(const Batch<T, N>& batch, Spread kind, Evaluator<T>& evaluator) const {
+        const T* prior = evaluator.values(self_pairs(batch.features, N, kind != Spread::latent));
+        std::array<T, N> rest{};
+        std::copy_n(prior, N, batch.prior);
+        // Subtracting term by term rounds less than subtracting the sum, as the rest soon shrinks.
+        if (kind != Spread::certainty) std::copy_n(prior, N, rest.begin());
+        if constexpr (N == 1) {
+            for (Index i = 0; i < points.rows(); ++i)
+                rest[0] = multiply_add(-batch.k[i], batch.k[i], rest[0]);
+        } else {
+            RowBlock<T> block;
+            block.read(rest.data());
+            for (const T *v = batch.k, *end = v + points.rows() * N; v < end; v += N)
+                block.each([&](Vec<T>& sum, Index lane) {
+                    sum = fnma(load(v + lane), load(v + lane), sum);
+                });
+            block.write(rest.data());
+        }
+        std::copy_n(rest.begin(), N, batch.variance);
+        if (kind == Spread::certainty || fit.trend.size() == 0) return;
+        whiten_gap(fit, batch.gap, N);
+        for (Index p = 0; p < points.panels(); ++p)
+            whitened_.template apply<N>(p, batch.k + p * W * N, factor->rows_in(p), -1, batch.gap);
+        add_trend_variance(batch.gap, fit.trend.size(), N, batch.variance);
+    }
+
+    double flops_per_query(bool solving) const {
+        const auto n = static_cast<double>(points.rows());
+        return 200 + n * (covariance.flops_per_entry() +
+                          2.0 * static_cast<double>(alpha.columns()) + (solving ? n : 0));
+    }
+
+    bool predict(const FloatView& X, const Prediction& out) const {
+        return X.rows <= 3 ? predict_rows(X, out) : predict_panels(X, out);
+    }
+
+    ExactFit fit;
+    Covariance<T> covariance;
+    Points<T> points;
+    Weights<T> alpha;
+    std::shared_ptr<const Factor<T>> factor;
+
+private:
+    template <Index N>
+    static void copy_rows(const T* source, Index rows, T* target) {
+        if constexpr (N == 1)
+            std::copy_n(source, rows, target);
+        else
+            for (Index i = 0; i < rows * N; i += lanes<T>) store(target + i, load(source + i));
+    }
+
+    bool predict_rows(const FloatView& X, const Prediction& out) const {
+        const FlushDenormals flush;
+        Evaluator<T> evaluator(covariance);
+        Workspace<1> workspace(*this, 1, out.kind != Spread::none);
+        bool negative = false;
+        for (Index row = 0; row < X.rows; ++row) {
+            const Batch<T, 1> batch = workspace.batch(0, row);
+            correlate(X, batch, evaluator);
+            write_mean(fit.units, batch.mean, row, 1, out.mean);
+            if (out.kind == Spread::none) continue;
+            solve_forward(*factor, batch.k);
+            find_variance(batch, out.kind, evaluator);
+            negative |= write_spread(fit.units, batch.prior, batch.variance, row, 1, out);
+        }
+        return negative;
+    }
+
+    bool predict_panels(const FloatView& X, const Prediction& out) const {
+        const bool solving = out.kind != Spread::none;
+        const Index panels = panel_count<T>(X.rows);
+        const Index group =
+            solving ? std::min(group_size(points.panels()), ceil_div(panels, 4)) : 1;
+        const double flops = flops_per_query(solving) * W; // of a panel
+        const Index stride =
+            group * std::max<Index>(1, static_cast<Index>(5e5 / flops)); // panels of a task
+        std::atomic<bool> negative{false};
+        parallel(ceil_div(panels, stride), flops * static_cast<double>(panels), [&](Tasks& tasks) {
+            Evaluator<T> evaluator(covariance);
+            Workspace<W> workspace(*this, group, solving);
+            for (Index task = 0; tasks.next(task);)
+                for (Index p = task * stride; p < std::min((task + 1) * stride, panels); p += group)
+                    if (predict_group(X, {p, std::min(p + group, panels)}, out, workspace,
+                                      evaluator))
+                        negative = true;
+        });
+        return negative;
+    }
+
+    bool predict_group(const FloatView& X, Range panels, const Prediction& out,
+                       Workspace<W>& workspace, Evaluator<T>& evaluator) const {
+        std::array<Sides<T>, max_group> sides{};
+        for (Index g = 0; g < panels.size(); ++g) {
+            const Batch<T, W> batch = workspace.batch(g, (panels.begin + g) * W);
+            correlate(X, batch, evaluator);
+            write_mean(fit.units, batch.mean, batch.first, W, out.mean);
+            sides[g] = {batch.k};
+        }
+        if (out.kind == Spread::none) return false;
+        solve_forward(*factor, std::span<const Sides<T>>(sides.data(), panels.size()));
+        bool negative = false;
+        for (Index g = 0; g < panels.size(); ++g) {
+            const Batch<T, W> batch = workspace.batch(g, (panels.begin + g) * W);
+            find_variance(batch, out.kind, evaluator);
+            negative |= write_spread(fit.units, batch.prior, batch.variance, batch.first, W, out);
+        }
+        return negative;
+    }
+
+    Weights<T> whitened_;
+    std::vector<Link> links_; // one query with a tile's worth of training rows
+};
+
+class SinglePosterior final : public Posterior {
+public:
+    explicit SinglePosterior(ExactFit fit) : model_(std::move(fit)) {}
+    bool predict(const FloatView& X, const Prediction& out) const override {
+        return model_.predict(X, out);
+    }
+
+private:
+    ExactModel<float> model_;
+};
+
+inline std::unique_ptr<Posterior> single_posterior(ExactFit fit) {
+    return std::make_unique<SinglePosterior>(std::move(fit));
+}
+
+} // namespace krigo::KRIGO_ISA

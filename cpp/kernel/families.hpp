@@ -1,0 +1,144 @@
+// The correlation families, each written once, as a function of the squared scaled distance
+// r^2 = sum_j ((x_j - x'_j) / l_j)^2. To add one, write its type and list it in find_family.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "kernel/decay.hpp"
+
+namespace krigo::KRIGO_ISA {
+
+// With u_j = (x_j - x'_j) / l_j:  dk/dlog(l_j) = slope u_j^2  and  dk/dx_j = -slope u_j / l_j.
+// Where k has a corner, the slope is zero.
+template <class V>
+struct Correlation {
+    V value;
+    V slope;           // -2 dk/d(r^2)
+    V by_shape = V(0); // dk/dlog(shape)
+};
+
+// 1 / r, or zero at r = 0.
+template <class V>
+V over_distance(V r) {
+    return select(r > V(0), V(1) / r, V(0));
+}
+
+struct Gaussian {
+    static constexpr std::string_view name = "gaussian";
+    template <class V>
+    static Correlation<V> at(V r2, V /*shape*/) {
+        const V k = decay(cap_exponent(V(0.5) * r2));
+        return {k, k};
+    }
+};
+
+struct Matern12 {
+    static constexpr std::string_view name = "matern12";
+    template <class V>
+    static Correlation<V> at(V r2, V /*shape*/) {
+        const V r = cap_exponent(sqrt(r2)), k = decay(r);
+        return {k, k * over_distance(r)};
+    }
+};
+
+struct Matern32 {
+    static constexpr std::string_view name = "matern32";
+    template <class V>
+    static Correlation<V> at(V r2, V /*shape*/) {
+        const V s = cap_exponent(sqrt(V(3) * r2)), e = decay(s);
+        return {fma(s, e, e), V(3) * e};
+    }
+};
+
+struct Matern52 {
+    static constexpr std::string_view name = "matern52";
+    template <class V>
+    static Correlation<V> at(V r2, V /*shape*/) {
+        const V s = cap_exponent(sqrt(V(5) * r2)), e = decay(s);
+        return {fma(fma(s, V(1.0 / 3), V(1)) * s, e, e), V(5.0 / 3) * fma(s, e, e)};
+    }
+};
+
+// k = (1 + r^2 / (2 alpha))^-alpha
+struct RationalQuadratic {
+    static constexpr std::string_view name = "rational";
+    template <class V>
+    static Correlation<V> at(V r2, V alpha) {
+        const V ratio =
+            min(r2 * (V(0.5) / alpha), V(std::numeric_limits<typename V::value_type>::max()));
+        const V exponent = alpha * log1p(ratio), k = decay(cap_exponent(exponent));
+        const V slope = k / (V(1) + ratio);
+        return {k, slope, alpha * (ratio * slope) - exponent * k};
+    }
+};
+
+// k = exp(-2 sin^2(pi r) / shape^2), where r counts periods.
+struct Periodic {
+    static constexpr std::string_view name = "periodic";
+    template <class V>
+    static Correlation<V> at(V r2, V shape) {
+        const V pi(std::numbers::pi), sharpness = V(2) / (shape * shape);
+        const V r = min(sqrt(r2), V(1e18));
+        const auto [sine, cosine] = sincos(pi * (r - nearbyint(r)));
+        const V exponent = cap_exponent(sharpness * sine * sine), k = decay(exponent);
+        return {k, V(2) * pi * sharpness * sine * cosine * k * over_distance(r),
+                V(2) * exponent * k};
+    }
+};
+
+// k = 1 - 3 r / 2 + r^3 / 2 up to r = 1
+struct Spherical {
+    static constexpr std::string_view name = "spherical";
+    template <class V>
+    static Correlation<V> at(V r2, V /*shape*/) {
+        const V r = min(sqrt(r2), V(1)), gap = V(1) - r;
+        return {gap * gap * fma(V(0.5), r, V(1)), V(1.5) * gap * (V(1) + r) * over_distance(r)};
+    }
+};
+
+// k = 1 - r up to r = 1; a kernel in one dimension only, so several inputs multiply it.
+struct Triangular {
+    static constexpr std::string_view name = "triangular";
+    template <class V>
+    static Correlation<V> at(V r2, V /*shape*/) {
+        const V r = sqrt(r2);
+        return {max(V(1) - r, V(0)), select(r < V(1), over_distance(r), V(0))};
+    }
+};
+
+// Turns `count` squared distances into correlations, in place. The derivatives may be null.
+template <class T>
+using Correlate = void (*)(T* values, Index count, T shape, T* slopes, T* by_shape);
+
+template <class Family, class T>
+[[gnu::flatten]] void correlate(T* values, Index count, T shape, T* slopes, T* by_shape) {
+    if (slopes == nullptr) {
+        for (Index i = 0; i < count; i += lanes<T>)
+            store(values + i, Family::at(load(values + i), Vec<T>(shape)).value);
+        return;
+    }
+    for (Index i = 0; i < count; i += lanes<T>) {
+        const auto k = Family::at(load(values + i), Vec<T>(shape));
+        store(values + i, k.value);
+        store(slopes + i, k.slope);
+        if (by_shape != nullptr) store(by_shape + i, k.by_shape);
+    }
+}
+
+template <class T, class... Families>
+Correlate<T> find_among(std::string_view name) {
+    Correlate<T> found = nullptr;
+    ((found = name == Families::name ? &correlate<Families, T> : found), ...);
+    if (found == nullptr) throw std::invalid_argument("unknown family " + std::string(name));
+    return found;
+}
+
+template <class T>
+Correlate<T> find_family(std::string_view name) {
+    return find_among<T, Gaussian, Matern12, Matern32, Matern52, RationalQuadratic, Periodic,
+                      Spherical, Triangular>(name);
+}
+
+} // namespace krigo::KRIGO_ISA

@@ -1,0 +1,69 @@
+// Dense kernel matrices.
+#pragma once
+
+#include "kernel/evaluator.hpp"
+#include "runtime/threads.hpp"
+
+namespace krigo::KRIGO_ISA {
+
+// out = k(X, Y); without Y, k(X, X) with the white noise on its diagonal. Rows of out are
+// contiguous.
+inline void kernel_matrix(Kernel kernel, Input X, Input Y, Output out) {
+    constexpr Index W = width<double>, band = 64; // a task's columns, in panels
+    const Input columns = Y ? Y : X;
+    const Covariance<double> covariance(std::move(kernel), columns);
+    const Points<double> down(covariance, X), across(covariance, columns);
+    const Index bands = ceil_div(across.panels(), band);
+    const double flops = covariance.flops_per_entry() * static_cast<double>(out.rows * out.cols);
+    parallel(down.panels() * bands, flops, [&](Tasks& tasks) {
+        Evaluator<double> evaluator(covariance);
+        for (Index task = 0; tasks.next(task);) {
+            // Consecutive tasks lie far apart, so that threads touch different pages first.
+            const Index half = ceil_div(down.panels(), 2), turn = task / bands;
+            const Index i = turn / 2 + (turn % 2) * half, first = task % bands * band;
+            for (Index j = first; j < std::min(first + band, across.panels()); ++j) {
+                AllPairs<double> pairs = down.against(across.panel(j), i);
+                pairs.has_same = !Y && i == j;
+                const double* tile = evaluator.values(pairs);
+                const Index count = rows_in_panel<double>(out.cols, j);
+                for (Index row = 0; row < pairs.rows; ++row)
+                    std::copy_n(tile + row * W, count, &out(i * W + row, j * W));
+            }
+        }
+    });
+}
+
+// Adds to row i n + j of `out` the derivatives of k(x_i, x_j) by theta.
+inline void kernel_gradient(Kernel kernel, Input X, Output out) {
+    constexpr Index W = width<double>;
+    const Covariance<double> covariance(std::move(kernel), X);
+    const Points<double> points(covariance, X);
+    parallel(points.panels(), covariance.flops_per_entry() * static_cast<double>(out.rows),
+             [&](Tasks& tasks) {
+                 Evaluator<double> evaluator(covariance);
+                 for (Index i = 0; tasks.next(i);)
+                     for (Index j = 0; j < points.panels(); ++j)
+                         evaluator.derivatives(
+                             points.tile(j, i), By::theta, [&](Index slot, const double* tile) {
+                                 for (Index row = 0; row < rows_in_panel<double>(X.rows, i); ++row)
+                                     for (Index lane = 0; lane < rows_in_panel<double>(X.rows, j);
+                                          ++lane)
+                                         out((i * W + row) * X.rows + j * W + lane, slot) +=
+                                             tile[row * W + lane];
+                             });
+             });
+}
+
+// out = k(x, x) for each row of X, with or without the white noise.
+inline void kernel_diagonal(Kernel kernel, Input X, bool noisy, double* out) {
+    const Covariance<double> covariance(std::move(kernel), X);
+    const Points<double> points(covariance, X);
+    Evaluator<double> evaluator(covariance);
+    for (Index p = 0; p < points.panels(); ++p) {
+        const Index count = rows_in_panel<double>(X.rows, p);
+        std::copy_n(evaluator.values(self_pairs(points.panel(p), count, noisy)), count,
+                    out + p * width<double>);
+    }
+}
+
+} // namespace krigo::KRIGO_ISA

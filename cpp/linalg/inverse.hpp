@@ -1,0 +1,140 @@
+// K^-1 = U U' with U = L^-T, for likelihood gradients and leave-out. Never for a predictive
+// variance, where only substitution is accurate.
+#pragma once
+
+#include "linalg/cholesky.hpp"
+
+namespace krigo::KRIGO_ISA {
+
+// Writes tile (i, j) of a symmetric matrix, and its mirror image.
+inline void write_symmetric(const double* tile, Index i, Index j, double factor, Output out) {
+    constexpr Index W = width<double>;
+    const Index rows = rows_in_panel<double>(out.rows, j),
+                count = rows_in_panel<double>(out.rows, i);
+    for (Index row = 0; row < rows; ++row)
+        for (Index lane = 0; lane < count; ++lane)
+            out(j * W + row, i * W + lane) = factor * tile[row * W + lane];
+    if (i == j) return;
+    for (Index lane = 0; lane < count; ++lane)
+        for (Index row = 0; row < rows; ++row)
+            out(i * W + lane, j * W + row) = factor * tile[row * W + lane];
+}
+
+// The tiles of one group of a lower triangle: lanes from panels `down`, rows from panels `across`.
+class TileGroup {
+public:
+    explicit TileGroup(Index size) : size_(size), tiles_(size * size * tile_size<double>) {}
+
+    void move_to(std::pair<Index, Index> group, Index panels) {
+        down = group_range(group.first, size_, panels);
+        across = group_range(group.second, size_, panels);
+    }
+    double* tile(Index i, Index j) {
+        return tiles_.data() + ((i - down.begin) * size_ + j - across.begin) * tile_size<double>;
+    }
+    // Calls visit(i, j, tile) for j <= i.
+    template <class Visit>
+    void for_each(Visit visit) {
+        for (Index i = down.begin; i < down.end; ++i)
+            for (Index j = across.begin; j < std::min(across.end, i + 1); ++j)
+                visit(i, j, tile(i, j));
+    }
+    // tile(i, j) -= A_j A_i', where panel(i) is A_i and is zero before column first(i).
+    template <class Panel, class First>
+    void subtract_gram(Index rows, Index depth, Panel panel, First first) {
+        subtract_all<double>(across, down, {first(down.begin), depth}, [&](Index j, Index i) {
+            if (j > i) return Product<double>{};
+            return Product<double>{
+                tile(i, j), panel(j), panel(i), {first(i), depth}, rows_in_panel<double>(rows, j)};
+        });
+    }
+
+    Range down{}, across{};
+
+private:
+    Index size_;
+    Buffer<double> tiles_;
+};
+
+// The rows of U in panels; panel p stores columns from p * width on. Padding rows are zero.
+class InverseFactor {
+public:
+    explicit InverseFactor(Index size)
+        : size_(size), panels_(panel_count<double>(size)),
+          entries_(panels_ * (panels_ + 1) / 2 * W * W) {}
+
+    void assign(const Factor<double>& L) {
+        const Index group = group_size(panels_);
+        parallel_for(ceil_div(panels_, group), flops(), [&](Index task, int) {
+            const Range range = group_range(task, group, panels_);
+            std::array<Sides<double>, max_group> sides{};
+            for (Index p = range.begin; p < range.end; ++p) {
+                double* identity = entries_.data() + offset(p);
+                std::fill(identity + p * W * W, identity + panels_ * W * W, 0.0);
+                for (Index lane = 0; lane < L.rows_in(p); ++lane)
+                    identity[(p * W + lane) * W + lane] = 1;
+                sides[p - range.begin] = {identity, p};
+            }
+            solve_forward(L, std::span<const Sides<double>>(sides.data(), range.size()));
+        });
+    }
+
+    // Sets the tiles of a group to those of -K^-1.
+    void negated_inverse(TileGroup& group) const {
+        group.for_each([](Index, Index, double* tile) { std::fill_n(tile, W * W, 0.0); });
+        group.subtract_gram(
+            size_, size_, [&](Index p) { return panel(p); }, [](Index p) { return p * W; });
+    }
+
+    void write_diagonal(double* out) const {
+        for (Index p = 0; p < panels_; ++p) {
+            std::array<double, W> sums{};
+            for (Index k = p * W; k < size_; ++k)
+                for (Index lane = 0; lane < W; ++lane)
+                    sums[lane] += panel(p)[k * W + lane] * panel(p)[k * W + lane];
+            std::copy_n(sums.begin(), rows_in_panel<double>(size_, p), out + p * W);
+        }
+    }
+
+    // Of assign, and again of all the tiles of the inverse.
+    double flops() const { return std::pow(static_cast<double>(size_), 3) / 3; }
+
+private:
+    static constexpr Index W = width<double>;
+    // Where column 0 of panel p would be.
+    Index offset(Index p) const { return (p * panels_ - p * (p + 1) / 2) * W * W; }
+    const double* panel(Index p) const { return entries_.data() + offset(p); }
+
+    Index size_, panels_;
+    Buffer<double> entries_;
+};
+
+// Fills a symmetric matrix with `factor` times what compute(group, seat) leaves in each group.
+template <class Compute>
+void fill_symmetric(Output out, double factor, double flops, Compute compute) {
+    const Index panels = panel_count<double>(out.rows), size = group_size(panels);
+    const LowerTriangle groups(0, ceil_div(panels, size));
+    parallel(groups.size(), flops, [&](Tasks& tasks) {
+        TileGroup group(size);
+        for (Index task = 0; tasks.next(task);) {
+            group.move_to(groups[task], panels);
+            compute(group, tasks.seat());
+            group.for_each(
+                [&](Index i, Index j, double* tile) { write_symmetric(tile, i, j, factor, out); });
+        }
+    });
+}
+
+inline void inverse(const Factor<double>& L, Output out) {
+    InverseFactor U(L.size());
+    U.assign(L);
+    fill_symmetric(out, -1, U.flops(), [&](TileGroup& group, int) { U.negated_inverse(group); });
+}
+
+inline void inverse_diagonal(const Factor<double>& L, double* out) {
+    InverseFactor U(L.size());
+    U.assign(L);
+    U.write_diagonal(out);
+}
+
+} // namespace krigo::KRIGO_ISA

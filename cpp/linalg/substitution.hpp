@@ -1,0 +1,177 @@
+// Triangular solves. Right-hand sides lie in the lanes of a panel or, when there are few, in plain
+// vectors; forward substitution rounds alike either way. All are padded to the factor's size.
+#pragma once
+
+#include <span>
+
+#include "linalg/factor.hpp"
+#include "linalg/product.hpp"
+#include "runtime/threads.hpp"
+
+namespace krigo::KRIGO_ISA {
+
+// Forward substitution on tile j of `panel`, whose terms before k = `from` are already subtracted.
+template <class T>
+[[gnu::noinline]] void substitute_tile(const Factor<T>& L, Index j, T* panel, Index from) {
+    constexpr Index W = width<T>;
+    const T* rows = L.panel(j);
+    for_each_block<T>(L.rows_in(j), [&](Index row, Index lane) {
+        const Index k = j * W + row;
+        const T* triangle = rows + k * W + row;
+        const T* reciprocals = L.reciprocals(j) + row;
+        Block<T> block;
+        block.read(panel + k * W + lane);
+        block.template accumulate<SubtractProduct>({rows + from * W + row}, panel + from * W + lane,
+                                                   k - from);
+#pragma GCC unroll 8
+        for (int r = 0; r < block_rows; ++r)
+#pragma GCC unroll 3
+            for (int v = 0; v < block_vectors; ++v) {
+                const Vec<T> solved = block.sums[r][v] *= Vec<T>(reciprocals[r]);
+#pragma GCC unroll 8
+                for (int s = r + 1; s < block_rows; ++s)
+                    block.sums[s][v] = fnma(Vec<T>(triangle[r * W + s]), solved, block.sums[s][v]);
+            }
+        block.write(panel + k * W + lane);
+    });
+}
+
+// A panel of right-hand sides that are zero, and need not be stored, before tile `first`.
+template <class T>
+struct Sides {
+    T* panel;
+    Index first = 0;
+};
+
+// Replaces each panel B by L^-1 B. `first` does not decrease along the group.
+template <class T>
+void solve_forward(const Factor<T>& L, std::span<const Sides<T>> group) {
+    constexpr Index W = width<T>;
+    const Index count = std::ssize(group), step = std::min<Index>(count, 4);
+    for (Index j0 = group.front().first; j0 < L.panels(); j0 += step) {
+        if (j0 > 64) checkpoint();
+        const Range tiles{j0, std::min(j0 + step, L.panels())};
+        const Index done = count > 1 ? j0 * W : 0; // a lone panel has nothing to share
+        subtract_all<T>(tiles, {0, count}, {group.front().first * W, done}, [&](Index j, Index g) {
+            T* panel = group[g].panel;
+            return Product<T>{panel + j * tile_size<T>,
+                              L.panel(j),
+                              panel,
+                              {group[g].first * W, done},
+                              L.rows_in(j)};
+        });
+        for (Index j = tiles.begin; j < tiles.end; ++j)
+            for (const Sides<T>& sides : group)
+                if (j >= sides.first)
+                    substitute_tile(L, j, sides.panel, std::max(done, sides.first * W));
+    }
+}
+
+template <class T>
+void solve_forward(const Factor<T>& L, Sides<T> sides) {
+    solve_forward(L, std::span<const Sides<T>>(&sides, 1));
+}
+
+// Replaces a panel B by L^-T B. Each solved tile is subtracted from all before it, which reads L
+// in the order in which it lies.
+inline void solve_backward(const Factor<double>& L, Sides<double> sides) {
+    constexpr Index W = width<double>;
+    for (Index j = L.panels() - 1; j >= 0; --j) {
+        if (j > 64) checkpoint();
+        const double* rows = L.panel(j);
+        double* solved = sides.panel + j * W * W;
+        const Index count = L.rows_in(j);
+        for (Index r = count - 1; r >= 0; --r) {
+            RowBlock<double> row;
+            row.read(solved + r * W);
+            row.accumulate<SubtractProduct>({rows + (j * W + r) * W + r + 1, 0, 1},
+                                            solved + (r + 1) * W, count - r - 1);
+            row.each([&](Vec<double>& sum, Index) { sum *= L.reciprocals(j)[r]; });
+            row.write(solved + r * W);
+        }
+        for_each_block<double>(j * W, [&](Index k, Index lane) {
+            Block<double> block;
+            block.read(sides.panel + k * W + lane);
+            block.accumulate<SubtractProduct>({rows + k * W, W, 1}, solved + lane, count);
+            block.write(sides.panel + k * W + lane);
+        });
+    }
+}
+
+// x = L^-1 x
+template <class T>
+void solve_forward(const Factor<T>& L, T* x) {
+    constexpr Index W = width<T>;
+    for (Index p = 0; p < L.panels(); ++p) {
+        RowBlock<T> block;
+        block.read(x + p * W);
+        block.template accumulate<SubtractProduct>({x, 0, 1}, L.panel(p), p * W);
+        block.write(x + p * W);
+        const T* triangle = L.panel(p) + p * tile_size<T>;
+        // The triangle is latency-bound: scalars in registers beat vectors through memory.
+        for (Index first = 0; first < L.rows_in(p); first += 8) {
+            std::array<T, 8> part;
+            std::copy_n(x + p * W + first, 8, part.begin());
+            for (Index k = 0; k < first; ++k)
+#pragma GCC unroll 8
+                for (int r = 0; r < 8; ++r)
+                    part[r] = multiply_add(-triangle[k * W + first + r], x[p * W + k], part[r]);
+#pragma GCC unroll 8
+            for (int k = 0; k < 8; ++k) {
+                x[p * W + first + k] = part[k] *= L.reciprocals(p)[first + k];
+#pragma GCC unroll 8
+                for (int r = k + 1; r < 8; ++r)
+                    part[r] =
+                        multiply_add(-triangle[(first + k) * W + first + r], part[k], part[r]);
+            }
+        }
+    }
+}
+
+// x = L^-T x, where x is zero in the padding.
+inline void solve_backward(const Factor<double>& L, double* x) {
+    constexpr Index W = width<double>;
+    for (Index p = L.panels() - 1; p >= 0; --p) {
+        const double* rows = L.panel(p);
+        double* solved = x + p * W;
+        for (Index r = L.rows_in(p) - 1; r >= 0; --r) {
+            const double value = solved[r] *= L.reciprocals(p)[r];
+            for (Index k = 0; k < r; ++k)
+                solved[k] = multiply_add(-rows[(p * W + k) * W + r], value, solved[k]);
+        }
+        accumulate_rows<SubtractProduct>(rows, solved, p * W, x);
+    }
+}
+
+enum class Direction : std::uint8_t { forward, backward };
+
+// Solves in place for rows `which` of `sides`, each a right-hand side that is zero in the padding.
+class RowSolver {
+public:
+    void operator()(const Factor<double>& L, Direction direction, Matrix& sides, Range which) {
+        const auto solve = [&](auto target) {
+            direction == Direction::forward ? solve_forward(L, target) : solve_backward(L, target);
+        };
+        const double flops = static_cast<double>(L.size() * L.size());
+        if (which.size() <= 4) // a vector costs a fifth of a panel
+            return parallel_for(which.size(), 4 * flops * static_cast<double>(which.size()),
+                                [&](Index i, int) { solve(sides.row(which.begin + i)); });
+        const Index panels = panel_count<double>(which.size());
+        parallel_for(panels, flops * static_cast<double>(panels * W), [&](Index p, int seat) {
+            double* panel = panels_.at(seat, L.padded_size() * W).data();
+            const Index first = which.begin + p * W, count = std::min(W, which.end - first);
+            for (Index k = 0; k < L.padded_size(); ++k)
+                for (Index lane = 0; lane < W; ++lane)
+                    panel[k * W + lane] = lane < count ? sides(first + lane, k) : 0;
+            solve(Sides<double>{panel});
+            for (Index lane = 0; lane < count; ++lane)
+                for (Index k = 0; k < L.size(); ++k) sides(first + lane, k) = panel[k * W + lane];
+        });
+    }
+
+private:
+    static constexpr Index W = width<double>;
+    PerSeat<Buffer<double>> panels_; // so one solver serves factors of one size
+};
+
+} // namespace krigo::KRIGO_ISA

@@ -1,0 +1,90 @@
+"""Predictions from models of resampled rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state, check_scalar
+
+from krigo._covariance import white_variance
+from krigo._estimator import GaussianProcessMethods, by_target
+from krigo._fitting import climb
+from krigo._process import MEAN_ONLY, Process
+from krigo._results import Bootstrap
+from krigo._runtime import map_tasks, require_memory
+from krigo._selection import EXACT_ROWS
+from krigo._typing import Floats, Indices, Rows, Seed
+
+_BATCH = 25  # resamples in a task; fixed, so that the result does not depend on the workers
+
+
+def bootstrap(
+    model: Any,
+    X: ArrayLike,
+    n_resamples: int = 1000,
+    *,
+    refit: bool = False,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+    verbose: bool = False,
+) -> Bootstrap:
+    """Predict X from `n_resamples` resamples, with replacement, of a fitted model's rows.
+
+    The kernel's form and the scaling stay as fitted. So do the hyperparameters, unless `refit`
+    estimates them again on each resample, which brings their uncertainty into the interval.
+    """
+    if not isinstance(model, GaussianProcessMethods):
+        raise TypeError(f"model must be a Gaussian process estimator of krigo, got {type(model)}.")
+    check_scalar(n_resamples, "n_resamples", (int, np.integer), min_val=1)
+    processes, queries = model._processes(), model._queries(X)
+    targets = sum(process.data.y[0].size for process in processes)
+    size = 2 * n_resamples * len(queries) * targets
+    require_memory(size, "Holding these predictions", "Ask for fewer resamples or rows.")
+    seed = int(check_random_state(random_state).randint(2**31))
+    batches = [
+        (seed, first, min(_BATCH, n_resamples - first)) for first in range(0, n_resamples, _BATCH)
+    ]
+    parts = [
+        map_tasks(
+            _Resampler(process, queries, refit),
+            batches,
+            n_jobs=n_jobs,
+            side_by_side=len(process.data.y) <= EXACT_ROWS,
+            label=f"Resampling, {_BATCH} at a time" if verbose else None,
+        )
+        for process in processes
+    ]
+    return Bootstrap(by_target([np.concatenate(part) for part in parts]))
+
+
+class _Resampler:
+    """A row drawn c times is one row with 1 / c of its noise: the same model, at a quarter of the
+    cost. Hyperparameters see each distinct row once, since copies would drive the noise to zero.
+    """
+
+    def __init__(self, process: Process, queries: Rows, refit: bool) -> None:
+        self._process, self._queries = process, queries
+        self._white = white_variance(process.kernel, process.data.X)
+        self._start = process.kernel.theta[None] if refit else np.empty((1, 0))
+        if self._start.size > 0:
+            self._bounds, self._originals = process.kernel.bounds, process.data.first_copies()
+
+    def __call__(self, batch: tuple[int, int, int]) -> Floats:
+        """Predictions of shape (resamples, rows, targets)."""
+        seed, first, count = batch
+        n = len(self._white)
+        draws = np.random.default_rng([seed, first]).integers(n, size=(count, n))
+        predictions = [self._predict(np.bincount(rows, minlength=n)) for rows in draws]
+        return np.reshape(predictions, (count, len(self._queries), -1))
+
+    def _predict(self, counts: Indices) -> Any:
+        process, rows = self._process, np.flatnonzero(counts)
+        kernel, data, white = process.kernel, process.data.take(rows), self._white[rows]
+        if self._start.size > 0:
+            distinct = process.data.take(np.unique(self._originals[rows]))
+            sets = process.conditioning_sets(distinct)
+            theta = climb(kernel, distinct, self._start, self._bounds, sets, tolerance=0.01)[0][0]
+            kernel = kernel.clone_with_theta(theta)
+            white = white_variance(kernel, data.X)
+        data = data._replace(noise=(white + data.noise) / counts[rows] - white)
+        return process.conditioned(kernel, data).predict(self._queries, MEAN_ONLY)

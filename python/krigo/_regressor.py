@@ -1,0 +1,283 @@
+"""The drop-in replacement for scikit-learn's regressor."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn import gaussian_process
+from sklearn.base import _fit_context, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.preprocessing._data import _handle_zeros_in_scale
+from sklearn.utils import assert_all_finite, check_random_state
+from sklearn.utils.validation import validate_data
+
+from krigo import _core
+from krigo._covariance import native_description, prior_variance
+from krigo._data import Data, Units
+from krigo._estimator import GaussianProcessMethods, all_or_nothing
+from krigo._exact import ExactProcess
+from krigo._likelihood import OWN_THETA, likelihood
+from krigo._runtime import map_tasks
+from krigo._sampling import draw
+from krigo._typing import Floats, Rows, Seed
+from krigo.kernels import RBF, ConstantKernel, Kernel
+
+_Stock = gaussian_process.GaussianProcessRegressor
+
+# Below this the optimiser's Python outweighs an evaluation; above, one evaluation fills the cores.
+_ROWS_FOR_PARALLEL_RESTARTS = range(120, 700)
+
+
+class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
+    """scikit-learn's `GaussianProcessRegressor` on the native core.
+
+    The parameters, the fitted attributes and the answers are scikit-learn's. Every prediction
+    reads `kernel_`, `X_train_`, `alpha_` and `L_` afresh, so programs may edit or assign them.
+    """
+
+    _warns_of_negative_variance = True
+    alpha: Any
+    X_train_: Rows
+    y_train_: Floats
+
+    @cached_property
+    def L_(self) -> Floats:
+        """The lower Cholesky factor, unpacked on first use."""
+        return self._factor.dense()
+
+    @_fit_context(prefer_skip_nested_validation=True)  # type: ignore[untyped-decorator]
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the model. If that fails, the estimator stays as it was."""
+        with all_or_nothing(self):
+            self.kernel_ = ConstantKernel() * RBF() if self.kernel is None else clone(self.kernel)
+            self._rng = check_random_state(self.random_state)
+            X, y = validate_data(
+                self, X, y, multi_output=True, y_numeric=True, **self._input_rules()
+            )
+            self._store_training_data(self._learn_inputs(X), np.asarray(y, dtype=np.float64))
+            optimum = self._optimize() if self.optimizer is not None else None
+            try:
+                self._adopt([ExactProcess.fit(self.kernel_, self._data(), self._units())])
+            except _core.NotPositiveDefinite as error:
+                raise np.linalg.LinAlgError(
+                    f"The kernel, {self.kernel_}, is not returning a positive definite matrix. Try "
+                    "gradually increasing the 'alpha' parameter of your GaussianProcessRegressor "
+                    "estimator."
+                ) from error
+            if optimum is not None:
+                self.log_marginal_likelihood_value_ = optimum
+            elif self._overrides("log_marginal_likelihood"):
+                theta = self.kernel_.theta
+                value = self.log_marginal_likelihood(theta, clone_kernel=False)
+                self.log_marginal_likelihood_value_ = value
+        return self
+
+    def _learn_inputs(self, X: Rows) -> Rows:
+        """Return the training inputs as the kernel sees them."""
+        return X
+
+    def _store_training_data(self, X: Rows, y: Floats) -> None:
+        targets = y.shape[1] if y.ndim > 1 else 1
+        if self.n_targets is not None and targets != self.n_targets:
+            raise ValueError(
+                "The number of targets seen in `y` is different from the parameter `n_targets`. "
+                f"Got {targets} != {self.n_targets}."
+            )
+        if np.size(self.alpha) != 1 and np.shape(self.alpha) != (len(y),):
+            raise ValueError(
+                "alpha must be a scalar or an array with same number of entries as y. "
+                f"({np.size(self.alpha)} != {len(y)})"
+            )
+        if np.ndim(self.alpha) > 0:
+            assert_all_finite(self.alpha, input_name="alpha")
+        if self.normalize_y:
+            self._y_train_mean = np.mean(y, axis=0)
+            self._y_train_std = _handle_zeros_in_scale(np.std(y, axis=0), copy=False)
+            y = (y - self._y_train_mean) / self._y_train_std
+        else:
+            self._y_train_mean, self._y_train_std = np.zeros(targets), np.ones(targets)
+        self.X_train_ = np.copy(X) if self.copy_X_train else X
+        self.y_train_ = np.copy(y) if self.copy_X_train else y
+        self._added_noise = np.empty(0)  # of the rows that `update` appends
+
+    def _overrides(self, method: str) -> bool:
+        own = getattr(GaussianProcessRegressor, method)
+        return method in vars(self) or getattr(type(self), method) is not own
+
+    def _objective(self) -> Callable[..., Any]:
+        """Minus the log likelihood, as scikit-learn's optimisers expect it."""
+        overridden = self._overrides("log_marginal_likelihood")
+        native = None if overridden else likelihood(self.kernel_, self._data())
+
+        def objective(theta: Floats, eval_gradient: bool = True) -> Any:
+            if native is not None:
+                result: Any = native.evaluate(theta, int(eval_gradient))
+            elif eval_gradient:
+                result = self.log_marginal_likelihood(theta, eval_gradient=True, clone_kernel=False)
+            else:
+                result = [self.log_marginal_likelihood(theta, clone_kernel=False)]
+            return (-result[0], -result[1]) if eval_gradient else -result[0]
+
+        return objective
+
+    def _optimize(self) -> float | None:
+        """Move `kernel_` to the best optimum and return its likelihood, if anything is free."""
+        theta = self.kernel_.theta
+        if len(theta) == 0:
+            return None
+        bounds = self.kernel_.bounds
+        if self.n_restarts_optimizer > 0 and not np.isfinite(bounds).all():
+            raise ValueError(
+                "Multiple optimizer restarts (n_restarts_optimizer>0) requires that all bounds "
+                "are finite."
+            )
+        restart = partial(self._rng.uniform, bounds[:, 0], bounds[:, 1])
+
+        def run(start: Floats) -> Any:
+            return self._constrained_optimization(self._objective(), start, bounds)
+
+        if self._restarts_are_independent():
+            optima = map_tasks(run, [theta, *(restart() for _ in range(self.n_restarts_optimizer))])
+        else:  # a custom optimiser may draw from the same generator between the starts
+            optima = [run(theta), *(run(restart()) for _ in range(self.n_restarts_optimizer))]
+        best, loss = optima[np.argmin([loss for _, loss in optima])]
+        self.kernel_.theta = best
+        if np.isclose(bounds, np.reshape(best, (-1, 1)), atol=1e-7).any():
+            self.kernel_._check_bounds_params()
+        return float(-loss)
+
+    def _restarts_are_independent(self) -> bool:
+        return (
+            self.optimizer == "fmin_l_bfgs_b"
+            and len(self.X_train_) in _ROWS_FOR_PARALLEL_RESTARTS
+            and not self._overrides("_constrained_optimization")
+            and not self._overrides("log_marginal_likelihood")
+            and native_description(self.kernel_, self.X_train_) is not None
+        )
+
+    def log_marginal_likelihood(
+        self, theta: ArrayLike | None = None, eval_gradient: bool = False, clone_kernel: bool = True
+    ) -> Any:
+        """Return the log marginal likelihood at `theta`, and if asked its gradient.
+
+        With `clone_kernel=False`, `kernel_` is left at `theta`.
+        """
+        if theta is None:
+            return super().log_marginal_likelihood(theta, eval_gradient)
+        if not clone_kernel:
+            self.kernel_.theta, theta = theta, OWN_THETA
+        function = likelihood(self.kernel_, self._data())
+        value, gradient, _ = function.evaluate(np.asarray(theta), int(eval_gradient))
+        return (np.float64(value), gradient) if eval_gradient else np.float64(value)
+
+    def predict(
+        self,
+        X: ArrayLike,
+        return_std: bool = False,
+        return_cov: bool = False,
+        *,
+        include_noise: bool = True,
+    ) -> Any:
+        """Return the mean at the rows of X, and if asked its standard deviation or covariance.
+
+        `include_noise=False` leaves the white noise out. Before `fit`, this is the prior.
+        """
+        if hasattr(self, "X_train_"):
+            shared = GaussianProcessMethods.predict
+            return shared(self, X, return_std, return_cov, include_noise=include_noise)
+        kernel = self.kernel
+        prior = _Stock(
+            kernel if include_noise or kernel is None else _Latent(kernel), n_targets=self.n_targets
+        )
+        return prior.predict(self._prior_inputs(X), return_std, return_cov)
+
+    def _prior_inputs(self, X: ArrayLike) -> ArrayLike:
+        return X
+
+    def sample_y(self, X: ArrayLike, n_samples: int = 1, random_state: Seed = 0) -> Floats:
+        """Return joint draws, (m, n_samples) or (m, targets, n_samples); before `fit`, of the prior."""
+        if hasattr(self, "X_train_"):
+            return GaussianProcessMethods.sample_y(self, X, n_samples, random_state)
+        covariance = np.atleast_3d(self.predict(X, return_cov=True)[1])
+        shape = covariance.shape[2], n_samples
+        draws = draw(
+            covariance[..., 0].astype(np.float64), 0, shape, check_random_state(random_state)
+        )
+        return draws[:, 0] if shape[0] == 1 else draws
+
+    def to_sklearn(self) -> Any:
+        """Return an independent, fitted copy as scikit-learn's own class."""
+        data = self._processes()[0].data
+        plain = _Stock()
+        names = [*plain.get_params(deep=False), "_y_train_mean", "_y_train_std", "_rng"]
+        state = {k: v for k, v in vars(self).items() if k in names or k.endswith("_")}
+        vars(plain).update(deepcopy(state))
+        if "L_" not in state:
+            plain.L_ = self._factor.dense()
+        if len(data.noise) > 0 and np.any(data.noise != np.ravel(self.alpha)[0]):
+            plain.alpha = data.noise
+        return plain
+
+    def _input_rules(self) -> dict[str, Any]:
+        vectors = self.kernel is None or self.kernel.requires_vector_input
+        return {} if vectors else {"dtype": None, "ensure_2d": False}
+
+    def _units(self) -> Units:
+        return Units(None, None, self._y_train_mean, self._y_train_std)
+
+    def _data(self) -> Data:
+        X, added = np.asarray(self.X_train_), self.__dict__.get("_added_noise", ())
+        noise = np.empty(len(X))
+        first = max(len(X) - len(added), 0)
+        if type(self.alpha) is float or np.size(self.alpha) in (1, first):
+            noise[:first] = self.alpha
+        else:  # assigned rows that `alpha` does not cover; they can still be predicted from
+            noise[:first] = np.nan
+        if first < len(X):
+            noise[first:] = added[first - len(X) :]
+        return Data(X, self.__dict__.get("y_train_", OWN_THETA), noise)
+
+    def _processes(self) -> Sequence[ExactProcess]:
+        if not hasattr(self, "X_train_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        factor, dense = self.__dict__.get("_factor"), self.__dict__.get("L_")
+        if dense is not None and (factor is None or not factor.equals(dense)):
+            factor = self._factor = _core.Factor(dense)
+        return [
+            ExactProcess(
+                self.kernel_, self._data(), self._units(), None, None, np.nan, factor, self.alpha_
+            )
+        ]
+
+    def _adopt(self, processes: Sequence[ExactProcess]) -> None:
+        (process,) = processes
+        assert process.factor is not None
+        kept = len(self.X_train_) - len(getattr(self, "_added_noise", ()))
+        self._added_noise = process.data.noise[kept:].copy()
+        self.X_train_, self.y_train_ = process.data.X, process.data.y
+        self._factor = process.factor
+        self.alpha_ = process.alpha.reshape(self.y_train_.shape)
+        self.log_marginal_likelihood_value_ = np.float64(process.log_likelihood)
+        vars(self).pop("L_", None)
+
+    def _noise_of_new_rows(self, known: Floats | None) -> ArrayLike:
+        if known is not None:
+            return known
+        if np.size(self.alpha) != 1:
+            raise ValueError("alpha differs from row to row, so update needs a noise_variance.")
+        return np.ravel(self.alpha)
+
+
+class _Latent:
+    """A kernel without its white noise, as far as a prediction from the prior needs one."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.requires_vector_input = kernel.requires_vector_input
+        self.diag = partial(prior_variance, kernel, noisy=False)
+        self._kernel = kernel
+
+    def __call__(self, X: Rows) -> Any:
+        return self._kernel(X, X)

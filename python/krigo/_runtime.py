@@ -1,0 +1,102 @@
+"""Threads, tasks, memory limits and progress bars."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+import joblib
+import threadpoolctl
+from tqdm import tqdm
+
+from krigo import _core
+
+__version__ = version("krigo")
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class _PoolController(threadpoolctl.LibController):
+    """Shows the core's pool to threadpoolctl, as the BLAS whose work it takes over."""
+
+    user_api = "blas"
+    internal_api = "krigo"
+    filename_prefixes = ("_core.",)
+    check_symbols = ("krigo_get_num_threads",)
+
+    def get_num_threads(self) -> int:
+        return _core.thread_count()
+
+    def set_num_threads(self, num_threads: int) -> None:
+        self.dynlib.krigo_set_num_threads(num_threads)
+
+    def get_version(self) -> str:
+        return __version__
+
+
+threadpoolctl.register(_PoolController)
+
+
+def show_config() -> None:
+    """Print the version, the instruction set in use and the number of threads."""
+    print(f"krigo {__version__}")
+    print(f"instruction set: {_core.isa} (available: {', '.join(_core.available_isas)})")
+    print(f"threads: {_core.thread_count()}")
+
+
+@contextmanager
+def _progress(label: str | None, total: int) -> Iterator[Callable[[], object]]:
+    if label is None:
+        yield lambda: None
+        return
+    with tqdm(desc=label, total=total) as bar:
+        yield bar.update
+
+
+def map_tasks(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    n_jobs: int | None = 1,
+    side_by_side: bool = True,
+    label: str | None = None,
+) -> list[Result]:
+    """Return `function` of each item, with a progress bar if there is a `label`.
+
+    Tasks go to joblib if `n_jobs`, or joblib's active configuration, asks for several workers.
+    Otherwise they share the core's threads, or without `side_by_side` take turns to use them all.
+    """
+    results: list[Any] = [None] * len(items)
+    with _progress(label, len(items)) as advance:
+
+        def run(i: int) -> None:
+            results[i] = function(items[i])
+            advance()
+
+        if n_jobs != 1 and joblib.effective_n_jobs(n_jobs) > 1:
+            workers = joblib.Parallel(n_jobs, return_as="generator")
+            for i, result in enumerate(workers(map(joblib.delayed(function), items))):
+                results[i] = result
+                advance()
+        elif side_by_side:
+            _core.for_each_task(run, len(items))
+        else:
+            for i in range(len(items)):
+                run(i)
+    return results
+
+
+def usable_memory() -> float:
+    """Bytes that one job may ask for: most of the machine's memory."""
+    return 0.85 * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
+def require_memory(doubles: float, job: str, way_out: str) -> None:
+    """Refuse a job before it allocates, since an overcommitting system would kill it later."""
+    if doubles > 1e7 and 8 * doubles > usable_memory():
+        raise MemoryError(
+            f"{job} needs {8e-9 * doubles:,.1f} GB, but only {1e-9 * usable_memory():,.1f} GB "
+            f"can be used here. {way_out}"
+        )

@@ -1,0 +1,146 @@
+"""A fitted `Kriging` model in physical units and plain words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from krigo import _core
+from krigo._covariance import white_variance
+from krigo._data import first_equal_rows, moments
+from krigo._neighbors import NeighborProcess
+from krigo._process import Process
+from krigo._selection import Choice
+from krigo._translate import describe
+from krigo._typing import Floats
+
+_TRENDS = {-1: "no", 0: "a constant", 1: "a linear", 2: "a quadratic"}
+_NO_INFLUENCE = 0.01  # of the response's standard deviation
+
+
+def length_scales(process: Process) -> Floats:
+    """Each input's shortest length scale: infinite if it has none, NaN for a Python kernel."""
+    inputs, description = process.data.X.shape[1], describe(process.kernel)
+    if description is None:
+        return np.full(inputs, np.nan)
+    scales = _core.shortest_scales(description, inputs)
+    return scales if process.units.x_scale is None else scales * process.units.x_scale
+
+
+def _noise_std(process: Process) -> float:
+    white = white_variance(process.kernel, process.data.X[:1000]).mean()
+    return float(np.sqrt(max(white, 0.0)) * process.units.y_scale)
+
+
+def noise_variance(process: Process) -> float:
+    """The kernel's white noise."""
+    std = _noise_std(process)
+    return std * std
+
+
+def influence(process: Process) -> Floats:
+    """Root mean square slope along each input, in standard deviations of y per one of x."""
+    X, units = process.data.X, process.units
+    rows = X[:: max(1, len(X) // 200)]
+    between = (rows + np.roll(rows, 1, axis=0)) / 2
+    slopes = process.gradient(units.physical(np.vstack([rows, between])), False)[0][..., 0]
+    slopes = slopes * units.physical_steps(moments(X)[1]) / units.y_scale
+    return np.asarray(np.sqrt(np.mean(slopes**2, axis=0)) / (np.std(process.data.y) or 1.0))
+
+
+def advice(choice: Choice) -> list[str]:
+    """What the user should change, if anything."""
+    data = choice.process.data
+    if _noise_std(choice.process) > 0 or np.any(data.noise > choice.jitter):
+        return []
+    if np.array_equal(data.y, data.y[first_equal_rows(data.X)]):
+        return []
+    return [
+        "Rows with the same inputs have different responses, but the kernel allows for no noise. "
+        "Add a WhiteKernel to it, or pass noise_variance."
+    ]
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    aligns = "<" + ">" * (len(header) - 2) + "<"
+    cells = (zip(row, aligns, widths, strict=True) for row in (header, *rows))
+    return ["  " + "  ".join(f"{c:{a}{w}}" for c, a, w in row).rstrip() for row in cells]
+
+
+def _method(choice: Choice) -> str:
+    if isinstance(choice.process, NeighborProcess):
+        fitting, predicting = choice.process.neighbors
+        return f"nearest neighbours ({fitting} to fit, {predicting} to predict)"
+    if choice.method == "hybrid":
+        return "hybrid (hyperparameters and scores from nearest neighbours, exact prediction)"
+    return "exact"
+
+
+def _calibration(choice: Choice) -> str:
+    best, rows = choice.candidates[choice.name], len(choice.process.data.y) - choice.copies
+    if np.isnan(best.coverage):
+        return "Calibration: too few rows to judge."
+    slack = max(0.03, 2 * np.sqrt(0.95 * 0.05 / rows))
+    verdict = "about right"
+    if abs(best.coverage - 0.95) > slack:
+        verdict = "too narrow" if best.coverage < 0.95 else "wider than needed"
+    return (
+        f"Calibration: 95% intervals hold {best.coverage:.1%} of left-out rows ({verdict}); "
+        f"the worst misses by {best.worst_residual:.1f} standard deviations."
+    )
+
+
+def _notes(choice: Choice, wanted_degree: int) -> list[str]:
+    process, notes = choice.process, []
+    if process.data.trend is not None and process.data.trend.degree < wanted_degree:
+        notes.append(f"There are too few rows for {_TRENDS[wanted_degree]} trend.")
+    if np.ptp(process.data.y) == 0:
+        notes.append("The response is constant.")
+    elif choice.candidates[choice.name].loo_score > 0.95:
+        notes.append("The inputs explain little or none of the response.")
+    if choice.copies:
+        notes.append(f"{choice.copies:,} exact copies of rows were left out of the search.")
+    jitter = choice.jitter * np.square(process.units.y_scale)
+    notes.append(
+        f"Jitter: a variance of {jitter:.2g} was added." if choice.jitter else "Jitter: none."
+    )
+    return notes + advice(choice)
+
+
+def report(choice: Choice, names: Sequence[str], wanted_degree: int) -> str:
+    process = choice.process
+    data = process.data
+    candidates = [
+        (
+            str(name),
+            f"{each.log_likelihood:.2f}",
+            f"{each.loo_score:.4g}",
+            "chosen" * (name == choice.name),
+        )
+        for name, each in choice.candidates.items()
+    ]
+    effects, constant = influence(process), moments(data.X)[1] == 0
+    remarks = np.select([constant, effects < _NO_INFLUENCE], ["constant", "no influence"], "")
+    inputs = [
+        (str(name), f"{scale:.4g}", f"{effect:.3f}", str(remark))
+        for name, scale, effect, remark in zip(
+            names, length_scales(process), effects, remarks, strict=True
+        )
+    ]
+    known = " on top of the known noise" if np.any(data.noise > choice.jitter) else ""
+    return "\n".join(
+        [
+            f"Kriging on {len(data.y):,} rows: the {choice.name} kernel with "
+            f"{_TRENDS[data.trend.degree if data.trend else -1]} trend.",
+            f"Method: {_method(choice)}.",
+            "",
+            *_table(("kernel", "log likelihood", "leave-one-out MSE / variance", ""), candidates),
+            "",
+            *_table(("input", "length scale", "influence", ""), inputs),
+            "",
+            f"Noise: standard deviation {_noise_std(process):.4g} (variance "
+            f"{noise_variance(process):.4g}){known}.",
+            _calibration(choice),
+            *_notes(choice, wanted_degree),
+        ]
+    )

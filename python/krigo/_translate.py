@@ -1,0 +1,75 @@
+"""From scikit-learn kernels to the core's descriptions.
+
+Only exact types translate: a subclass may compute anything, so it keeps its own `__call__`.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from krigo import kernels
+from krigo._typing import Description
+
+_MATERN = {0.5: "matern12", 1.5: "matern32", 2.5: "matern52", math.inf: "gaussian"}
+
+
+def describe(kernel: kernels.Kernel) -> Description | None:
+    """Return the description, or None if any part of the kernel has no native form."""
+    try:
+        return _describe(kernel)
+    except KeyError:
+        return None
+
+
+def _describe(kernel: kernels.Kernel) -> Description:
+    return _RULES[type(kernel)](kernel)
+
+
+def _free(bounds: object) -> bool:
+    return not isinstance(bounds, str)
+
+
+def _radial(
+    family: str, scales: object, bounds: object, shape: object = 0.0, shape_bounds: object = "fixed"
+) -> Description:
+    return ("radial", family, shape, _free(shape_bounds), scales, _free(bounds), None)
+
+
+_RULES: dict[type, Callable[[Any], Description]] = {
+    kernels.Sum: lambda k: ("sum", _describe(k.k1), _describe(k.k2)),
+    kernels.Product: lambda k: ("product", _describe(k.k1), _describe(k.k2)),
+    kernels.Exponentiation: lambda k: ("power", _describe(k.kernel), k.exponent),
+    kernels.OnColumns: lambda k: ("columns", _describe(k.kernel), k._positions()),
+    kernels.ConstantKernel: lambda k: (
+        "constant",
+        k.constant_value,
+        _free(k.constant_value_bounds),
+    ),
+    kernels.WhiteKernel: lambda k: ("white", k.noise_level, _free(k.noise_level_bounds)),
+    kernels.DotProduct: lambda k: ("dot_product", k.sigma_0, _free(k.sigma_0_bounds)),
+    kernels.RBF: lambda k: _radial("gaussian", k.length_scale, k.length_scale_bounds),
+    kernels.Matern: lambda k: _radial(_MATERN[k.nu], k.length_scale, k.length_scale_bounds),
+    kernels.RationalQuadratic: lambda k: _radial(
+        "rational", k.length_scale, k.length_scale_bounds, k.alpha, k.alpha_bounds
+    ),
+    kernels.ExpSineSquared: lambda k: _radial(
+        "periodic", k.periodicity, k.periodicity_bounds, k.length_scale, k.length_scale_bounds
+    ),
+    kernels.Triangular: kernels.Triangular._describe,
+    kernels.Spherical: kernels.Spherical._describe,
+}
+
+NATIVE_TYPES = tuple(_RULES)
+
+
+def unwrap(kernel: kernels.Kernel) -> tuple[Description, Callable[[Any], Any]] | None:
+    """See through the one known subclass: bayesian-optimization's stock kernel on mapped inputs."""
+    wrapper = type(kernel)
+    if (wrapper.__module__, wrapper.__name__) != ("bayes_opt.parameter", "WrappedKernel"):
+        return None
+    # Clones lose the wrapper's attributes, but its pickling recipe still holds the map.
+    _, (_, transform) = kernel.__reduce__()
+    try:
+        return _RULES[wrapper.__bases__[0]](kernel), transform
+    except KeyError:
+        return None

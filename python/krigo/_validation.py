@@ -1,0 +1,34 @@
+"""The short way past scikit-learn's validation, which costs more than a small prediction."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from krigo._typing import Rows
+
+
+def ready_queries(X: Any, n_features: int | None, names: Rows | None) -> Rows | None:
+    """Return X as an array if it plainly suits the model, or else None.
+
+    The values are not looked at: the core refuses NaN and infinity as it reads them.
+    """
+    if names is not None:
+        if not hasattr(X, "columns") or list(X.columns) != names.tolist():
+            return None
+        X = X.to_numpy() if hasattr(X, "to_numpy") else np.asarray(X)
+    elif type(X) is list or type(X) is np.memmap:
+        X = np.asarray(X)
+    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind not in "fi":
+        return None
+    return X if X.shape[1] == n_features and len(X) > 0 else None
+
+
+def validated_queries(estimator: object, X: Any, rules: Callable[[], dict[str, Any]]) -> Rows:
+    """X as an array, by the short way or else by `validate_data` with the arguments `rules()`."""
+    state = estimator.__dict__
+    ready = ready_queries(X, state.get("n_features_in_"), state.get("feature_names_in_"))
+    return (
+        np.asarray(validate_data(estimator, X, reset=False, **rules())) if ready is None else ready
+    )

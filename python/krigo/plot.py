@@ -1,0 +1,193 @@
+"""Pictures of a fitted model. Each function draws on the axes given, or new ones, and returns them.
+
+Inputs are named by position or, for a model fitted on a data frame, by column name.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import norm
+from sklearn.utils import check_scalar
+
+from krigo._kriging import Kriging
+from krigo._process import LATENT, NOISY
+from krigo._typing import Floats
+
+__all__ = ["candidates", "diagnostics", "slices", "surface"]
+
+
+class _View:
+    """One target of a model, in physical units."""
+
+    def __init__(self, model: Any, target: int, at: ArrayLike | None = None) -> None:
+        columns = [(p, i) for p in model._processes() for i in range(p.data.y[0].size)]
+        check_scalar(target, "target", (int, np.integer), min_val=0, max_val=len(columns) - 1)
+        self._process, self._column = columns[target]
+        data, units = self._process.data, self._process.units
+        self.X = units.physical(data.X)
+        self.y = self._own(units.y_mean + units.y_scale * data.y)
+        self.names = [
+            *getattr(model, "feature_names_in_", (f"x{j}" for j in range(self.X.shape[1])))
+        ]
+        self.at = np.median(self.X, axis=0) if at is None else np.ravel(at).astype(np.float64)
+        if len(self.at) != len(self.names):
+            raise ValueError(f"at must give one value for each of the {len(self.names)} inputs.")
+
+    def _own(self, values: Floats) -> Floats:
+        return values.reshape(len(values), -1)[:, self._column]
+
+    def position(self, key: int | str) -> int:
+        if key in self.names:
+            return self.names.index(key)
+        if isinstance(key, str) or not 0 <= key < len(self.names):
+            raise ValueError(f"There is no input {key!r}; the model has {self.names}.")
+        return key
+
+    def span(self, column: int, count: int) -> Floats:
+        low, high = self.X[:, column].min(), self.X[:, column].max()
+        pad = 0.0 if high > low else 0.5 * (abs(low) or 1.0)
+        return np.linspace(low - pad, high + pad, count)
+
+    def predict(self, varied: dict[int, Floats], spread: int) -> tuple[Floats, Floats]:
+        """Mean and std with the `varied` columns changed, and the others held at `at`."""
+        shape = next(iter(varied.values())).shape
+        rows = np.tile(self.at, (np.prod(shape), 1))
+        for column, values in varied.items():
+            rows[:, column] = values.ravel()
+        mean, std, _ = self._process.predict(rows, spread)
+        return self._own(mean).reshape(shape), self._own(std).reshape(shape)
+
+
+def _axes(given: Any, count: int, width: float = 3.8, **options: Any) -> NDArray[Any]:
+    if given is not None:
+        if np.size(given) < count:
+            raise ValueError(f"This plot needs {count} axes, got {np.size(given)}.")
+        return np.ravel(given)[:count]
+    columns = min(count, 4)
+    rows = -(-count // columns)
+    size = (max(width * columns, 6), 3.4 * rows)
+    _, grid = plt.subplots(
+        rows, columns, figsize=size, layout="constrained", squeeze=False, **options
+    )
+    for spare in grid.flat[count:]:
+        spare.remove()
+    return np.ravel(grid)[:count]
+
+
+def _label(ax: Axes, x: str, y: str = "") -> None:
+    """Column names are the user's text, so a dollar sign in one is no formula."""
+    ax.set_xlabel(x, parse_math=False)
+    ax.set_ylabel(y, parse_math=False)
+
+
+def _thinned(rows: int) -> slice:
+    """At most about 5,000 points, beyond which a scatter only gets slower."""
+    return slice(None, None, max(1, rows // 5000))
+
+
+def slices(
+    model: Any,
+    inputs: Sequence[int | str] | None = None,
+    *,
+    at: ArrayLike | None = None,
+    level: float = 0.95,
+    target: int = 0,
+    axes: Any = None,
+) -> NDArray[Any]:
+    """The mean along each input, with bands for the function and for a new observation.
+
+    The other inputs are held at `at`, by default their medians.
+    """
+    check_scalar(level, "level", float, min_val=0, max_val=1, include_boundaries="neither")
+    view, z = _View(model, target, at), norm.ppf((1 + level) / 2)
+    columns = range(len(view.names)) if inputs is None else [*map(view.position, inputs)]
+    panels, shown = _axes(axes, len(columns), sharey=True), _thinned(len(view.y))
+    for ax, column in zip(panels, columns, strict=True):
+        grid = view.span(column, 200)
+        for spread, alpha, name in ((NOISY, 0.15, "observation"), (LATENT, 0.35, "function")):
+            mean, std = view.predict({column: grid}, spread)
+            style = {"color": "C0", "alpha": alpha, "lw": 0, "label": f"{100 * level:g}%, {name}"}
+            ax.fill_between(grid, mean - z * std, mean + z * std, **style)
+        ax.plot(grid, mean, color="C0", label="mean")
+        # With more inputs, the rows do not lie on the slice, so they only show the range.
+        alpha = 0.8 if len(view.names) == 1 else 0.15
+        ax.plot(view.X[shown, column], view.y[shown], ".k", ms=3, alpha=alpha, label="data")
+        _label(ax, view.names[column], "response" if ax is panels[0] else "")
+    panels[0].legend(fontsize="small")
+    return panels
+
+
+def surface(
+    model: Any,
+    inputs: Sequence[int | str] = (0, 1),
+    *,
+    at: ArrayLike | None = None,
+    include_noise: bool = False,
+    target: int = 0,
+    axes: Any = None,
+) -> NDArray[Any]:
+    """Maps of the mean and the standard deviation over two inputs, the others held at `at`."""
+    view = _View(model, target, at)
+    if len(view.names) < 2 or len({*map(view.position, inputs)}) != 2 or len(inputs) != 2:
+        raise ValueError("A surface needs two different inputs.")
+    across, up = map(view.position, inputs)
+    x, y = np.meshgrid(view.span(across, 120), view.span(up, 120))
+    fields = view.predict({across: x, up: y}, NOISY if include_noise else LATENT)
+    panels, shown = _axes(axes, 2, width=4.8), _thinned(len(view.y))
+    for ax, field, title, colours in zip(
+        panels, fields, ("mean", "standard deviation"), ("viridis", "magma"), strict=True
+    ):
+        ax.figure.colorbar(ax.contourf(x, y, field, levels=16, cmap=colours), ax=ax)
+        ax.plot(view.X[shown, across], view.X[shown, up], ".w", ms=2, alpha=0.7)
+        ax.set_title(title)
+        _label(ax, view.names[across], view.names[up])
+    return panels
+
+
+def diagnostics(
+    model: Any, groups: ArrayLike | None = None, *, target: int = 0, axes: Any = None
+) -> NDArray[Any]:
+    """Leave-out predictions against observations, their residuals, and a normal quantile plot."""
+    observed, result = _View(model, target).y, model.loo(groups)
+    mean, residuals = (
+        a.reshape(len(observed), -1)[:, target] for a in (result.mean, result.residuals)
+    )
+    panels, shown = _axes(axes, 3), _thinned(len(observed))
+    agreement, scatter, quantiles = panels
+
+    agreement.plot(mean[shown], observed[shown], ".", ms=4)
+    agreement.axline((observed.mean(),) * 2, slope=1, color="k", lw=1)
+    _label(agreement, "predicted when left out", "observed")
+
+    scatter.plot(mean[shown], residuals[shown], ".", ms=4)
+    scatter.axhspan(-1.96, 1.96, color="k", alpha=0.08, lw=0, label="95%")
+    scatter.legend(fontsize="small")
+    _label(scatter, "predicted when left out", "standardised residual")
+
+    ordered = np.sort(residuals[~np.isnan(residuals)])
+    quantiles.plot(norm.ppf((np.arange(len(ordered)) + 0.5) / len(ordered)), ordered, ".", ms=4)
+    quantiles.axline((0, 0), slope=1, color="k", lw=1)
+    _label(quantiles, "normal quantile", "standardised residual")
+    return panels
+
+
+def candidates(model: Kriging, *, target: int = 0, ax: Axes | None = None) -> Axes:
+    """The leave-one-out score of each candidate kernel, with the chosen one marked."""
+    if not isinstance(model, Kriging):
+        raise TypeError(f"Only Kriging compares candidates; got a {type(model).__name__}.")
+    _View(model, target)
+    choice = model._choices[target]
+    panel: Axes = _axes(ax, 1)[0]
+    scores = [each.loo_score for each in choice.candidates.values()]
+    colours = ["C0" if name == choice.name else "0.75" for name in choice.candidates]
+    bars = panel.barh(range(len(scores)), scores, color=colours)
+    panel.bar_label(bars, fmt="%.3g", padding=3)
+    panel.set_yticks(range(len(scores)), [*map(str, choice.candidates)], parse_math=False)
+    panel.yaxis.set_inverted(True)
+    panel.margins(x=0.18)
+    _label(panel, "leave-one-out MSE / variance (lower is better)")
+    return panel
