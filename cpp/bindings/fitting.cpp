@@ -49,6 +49,15 @@ public:
                      : engine().exact_likelihood(problem_, restricted_);
     }
 
+    py::array subset_means(const Array<double>& noises, const Array<double>& X) const {
+        const Input levels = view_of<const double>(noises), queries = view_of<const double>(X);
+        require(levels.cols == problem_.X.rows && queries.cols == problem_.X.cols, "The noises or X do not match the training data.");
+        py::array_t<double> out({levels.rows, queries.rows, problem_.Y.cols});
+        double* data = out.mutable_data();
+        without_gil([&] { engine().subset_means(problem_, levels, queries, data); });
+        return out;
+    }
+
     py::array weighted_average(double sharpness, const Array<double>& X, bool weights) const {
         const Input queries = view_of<const double>(X);
         require(queries.cols == problem_.X.cols, "X has the wrong number of columns.");
@@ -136,7 +145,8 @@ void bind_fitting(py::module_& module) {
         .def("factorize", &OwnedProblem::factorize)
         .def("solve", &OwnedProblem::solve)
         .def("likelihood", &OwnedProblem::likelihood, py::keep_alive<0, 1>())
-        .def("weighted_average", &OwnedProblem::weighted_average);
+        .def("subset_means", &OwnedProblem::subset_means)
+.def("weighted_average", &OwnedProblem::weighted_average);
     module.def("conditioning_sets", conditioning_sets);
 }
 

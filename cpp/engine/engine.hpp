@@ -24,6 +24,7 @@ struct Engine {
     std::unique_ptr<Likelihood> (*exact_likelihood)(const Problem&, bool restricted);
     std::unique_ptr<JointPosterior> (*exact_posterior)(ExactFit);
     std::unique_ptr<Posterior> (*single_posterior)(ExactFit);
+    void (*subset_means)(const Problem&, Input noises, Input X, double* out);
 
     void (*conditioning_sets)(Input X, Input metric, View<Index> out);
     Solution (*vecchia_solve)(const Problem&, Neighborhoods, bool restricted);

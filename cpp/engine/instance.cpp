@@ -4,6 +4,7 @@
 #include "gp/neighbor_posterior.hpp"
 #include "gp/ordering.hpp"
 #include "gp/posterior.hpp"
+#include "gp/resampling.hpp"
 #include "gp/smoother.hpp"
 #include "gp/vecchia.hpp"
 #include "kernel/matrix.hpp"
@@ -28,7 +29,8 @@ constinit const Engine KRIGO_ENGINE{
     .exact_likelihood = KRIGO_ISA::exact_likelihood,
     .exact_posterior = KRIGO_ISA::exact_posterior,
     .single_posterior = KRIGO_ISA::single_posterior,
-    .conditioning_sets = KRIGO_ISA::conditioning_sets,
+    .subset_means = KRIGO_ISA::subset_means,
+.conditioning_sets = KRIGO_ISA::conditioning_sets,
     .vecchia_solve = KRIGO_ISA::vecchia_solve,
     .vecchia_likelihood = KRIGO_ISA::vecchia_likelihood,
     .neighbor_posterior = KRIGO_ISA::neighbor_posterior,

@@ -9,7 +9,10 @@ from sklearn.utils import check_random_state, check_scalar
 from krigo._covariance import white_variance
 from krigo._estimator import GaussianProcessMethods, by_target
 from krigo._fitting import climb
-from krigo._process import MEAN_ONLY, Process
+from krigo._data import Data
+from krigo._jitter import with_least_jitter
+from krigo._process import Process
+from krigo.kernels import Kernel
 from krigo._results import Bootstrap
 from krigo._runtime import map_tasks, require_memory
 from krigo._selection import EXACT_ROWS
@@ -74,17 +77,22 @@ class _Resampler:
         seed, first, count = batch
         n = len(self._white)
         draws = np.random.default_rng([seed, first]).integers(n, size=(count, n))
-        predictions = [self._predict(np.bincount(rows, minlength=n)) for rows in draws]
-        return np.reshape(predictions, (count, len(self._queries), -1))
+        counts = np.array([np.bincount(rows, minlength=n) for rows in draws])
+        if self._start.size == 0:
+            return self._predict(self._process.kernel, self._white, counts)
+        return np.concatenate([self._refit_and_predict(each) for each in counts])
 
-    def _predict(self, counts: Indices) -> Any:
-        process, rows = self._process, np.flatnonzero(counts)
-        kernel, data, white = process.kernel, process.data.take(rows), self._white[rows]
-        if self._start.size > 0:
-            distinct = process.data.take(np.unique(self._originals[rows]))
-            sets = process.conditioning_sets(distinct)
-            theta = climb(kernel, distinct, self._start, self._bounds, sets, tolerance=0.01)[0][0]
-            kernel = kernel.clone_with_theta(theta)
-            white = white_variance(kernel, data.X)
-        data = data._replace(noise=(white + data.noise) / counts[rows] - white)
-        return process.conditioned(kernel, data).predict(self._queries, MEAN_ONLY)
+    def _refit_and_predict(self, counts: Indices) -> Floats:
+        kernel, data = self._process.kernel, self._process.data
+        distinct = data.take(np.unique(self._originals[counts > 0]))
+        sets = self._process.conditioning_sets(distinct)
+        theta = climb(kernel, distinct, self._start, self._bounds, sets, tolerance=0.01)[0][0]
+        kernel = kernel.clone_with_theta(theta)
+        return self._predict(kernel, white_variance(kernel, data.X), counts[None])
+
+    def _predict(self, kernel: Kernel, white: Floats, counts: Indices) -> Floats:
+        def attempt(data: Data) -> Floats:
+            shared = (white + data.noise) / np.maximum(counts, 1) - white
+            return self._process.means(kernel, np.where(counts > 0, shared, np.inf), self._queries)
+
+        return with_least_jitter(attempt, kernel, self._process.data)[0]

@@ -107,7 +107,7 @@ def kernel_matrix(kernel: Kernel, X: ArrayLike, Y: ArrayLike | None = None) -> F
 
 
 def as_points(X: ArrayLike, name: str) -> Rows:
-    """A finite matrix of numbers. `check_array` alone would cost more than a small kernel matrix."""
+    """A finite matrix of numbers; `check_array` alone costs more than a small kernel matrix."""
     points = np.atleast_2d(X)
     if is_numeric(points) and points.size > 0 and np.isfinite(points).all():
         return points

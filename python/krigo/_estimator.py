@@ -138,7 +138,7 @@ class GaussianProcessMethods:
         return 1 - self.certainty(X) ** 2
 
     def predict_gradient(self, X: ArrayLike, return_std: bool = False) -> Any:
-        """Return the derivatives of the mean by the inputs, (m, d), and if asked those of the std."""
+        """Return the derivatives of the mean by the inputs, (m, d), and if asked of the std."""
         processes, X = self._processes(), self._queries(X)
         parts = [process.gradient(X, bool(return_std)) for process in processes]
         slopes = tuple(by_target(each) for each in zip(*parts, strict=True))

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from krigo import _core
-from krigo._covariance import training_operands
+from krigo._covariance import native_description, training_operands
 from krigo._data import Data, Units
 from krigo._likelihood import problem, require_exact_memory
 from krigo._process import Process
@@ -42,6 +42,12 @@ class ExactProcess(Process):
 
     def updated(self, data: Data) -> Self:
         return self.fit(self.kernel, data, self.units, self.factor)
+
+    def means(self, kernel: Kernel, noises: Floats, X: Rows) -> Floats:
+        if (description := native_description(kernel, self.data.X)) is None:
+            return super().means(kernel, noises, X)
+        means = problem(description, self.data.X, self.data).subset_means(noises, self.units.inputs(X))
+        return self.units.y_mean + self.units.y_scale * means
 
     def conditioning_sets(self, data: Data) -> None:
         return None

@@ -20,7 +20,7 @@ from krigo.kernels import Kernel
 TOLERANCE = 2e-3  # log likelihood that a converged search may leave unclaimed
 _MARGIN = 3.0  # how far behind the best a start may look and still go on
 _SEARCH_ROWS = 600  # the most on which all the starts are tried
-_SEARCH_TERMS = 30_000  # of Vecchia's likelihood, while candidates are compared
+SEARCH_TERMS = 30_000  # of Vecchia's likelihood, while candidates are compared
 _SCORED_ROWS = 20_000  # of a nearest-neighbour leave-out score
 
 
@@ -31,10 +31,14 @@ class Task:
     kernel: Kernel
     data: Data
     groups: Indices  # rows with the same inputs share a label
+    blocks: Indices | None  # labels of compact blocks of rows, if the inputs have gaps
     starts: int  # zero keeps the kernel's hyperparameters
     trust_own: bool  # whether those are more than placeholders
     neighbors: Neighbors | None  # None: exact
     seed: int
+
+    def is_search(self) -> bool:
+        return self.starts > 0 and len(self.kernel.theta) > 0
 
     def shuffled_rows(self) -> Indices:
         return np.random.default_rng(self.seed).permutation(len(self.data.y))
@@ -42,7 +46,7 @@ class Task:
 
 def fit_candidate(task: Task) -> Candidate:
     data = task.data
-    searching = task.starts > 0 and len(task.kernel.theta) > 0
+    searching = task.is_search()
     # Without any noise, a search would climb to where K barely factorises and means nothing.
     bare = searching and not np.all(data.noise + white_variance(task.kernel, data.X[:1]) > 0)
 
@@ -111,7 +115,7 @@ def _search_with_neighbors(
     """The neighbours depend on the length scales, so the two are found in turn."""
     for _ in range(3):
         before = metric(kernel, data.X)
-        sets = conditioning_sets(kernel, data.X, neighbors.fitting, _SEARCH_TERMS)
+        sets = conditioning_sets(kernel, data.X, neighbors.fitting, SEARCH_TERMS)
         kernel.theta = climb(kernel, data, starts, bounds, sets, tolerance=0.05)[0][0]
         starts = kernel.theta[None]
         if _has_same_shape(before, metric(kernel, data.X), np.ptp(data.X, axis=0)):
@@ -125,21 +129,36 @@ def _has_same_shape(before: Floats, after: Floats, extent: Floats) -> bool:
     return bool(np.ptp(np.log(old / new)) < np.log(1.5))
 
 
+def refined(kernel: Kernel, task: Task, jitter: float, neighbors: int, terms: int | None) -> Kernel:
+    """The winner of a search, taken to the optimum of a finer Vecchia likelihood."""
+    if not task.is_search():
+        return kernel
+    data = task.data._replace(noise=task.data.noise + jitter)
+    sets, bounds = conditioning_sets(kernel, data.X, neighbors, terms), Landscape(kernel, data).bounds
+    try:
+        return kernel.clone_with_theta(climb(kernel, data, kernel.theta[None], bounds, sets, 0.5)[0][0])
+    except _core.NotPositiveDefinite:  # larger systems are nearer to singular
+        return kernel
+
+
 def _score(task: Task, kernel: Kernel, data: Data) -> Candidate:
     process: ExactProcess | NeighborProcess
+    gap_score = None
     if task.neighbors is None:
         process = ExactProcess.fit(kernel, data, Units())
         value, y = process.log_likelihood, data.y
         errors, variances = process.leave_out(task.groups)
     else:
-        sets = conditioning_sets(kernel, data.X, task.neighbors.fitting, _SEARCH_TERMS)
+        sets = conditioning_sets(kernel, data.X, task.neighbors.fitting, SEARCH_TERMS)
         process = NeighborProcess.fit(kernel, data, Units(), task.neighbors, sets)
         rows = np.sort(task.shuffled_rows()[:_SCORED_ROWS])
         value, y = process.log_likelihood * len(data.y) / len(sets), data.y[rows]
         errors, variances = process.leave_out(task.groups, rows)
+        if task.blocks is not None:
+            gap_score = float(LeaveOut.of(y, *process.leave_out(task.blocks, rows), Units()).score[0])
     if np.isnan(variances).all():
         return Candidate(kernel, value, np.nan, np.nan, np.nan)
     result = LeaveOut.of(y, errors, variances, Units())
     residuals = np.abs(result.residuals[~np.isnan(result.residuals)])
-    coverage = float(np.mean(residuals <= 1.96))
-    return Candidate(kernel, value, float(result.score[0]), coverage, float(residuals.max()))
+    coverage, worst = float(np.mean(residuals <= 1.96)), float(residuals.max())
+    return Candidate(kernel, value, float(result.score[0]), coverage, worst, gap_score)

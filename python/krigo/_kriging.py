@@ -25,18 +25,20 @@ from krigo._likelihood import require_exact_memory
 from krigo._neighbors import MAX_NEIGHBORS, Neighbors
 from krigo._process import Process
 from krigo._runtime import map_tasks
-from krigo._selection import EXACT_ROWS, Choice, choose
+from krigo._selection import EXACT_ROWS, Choice, blocks_if_gaps, choose
 from krigo._translate import describe
 from krigo._typing import Floats, Indices, Seed
 from krigo.kernels import Kernel
 
 _DEGREES = {"none": -1, "constant": 0, "linear": 1, "quadratic": 2}
-_AUTO_STARTS = 8
+_AUTO_STARTS = 12
 _AUTO_NEIGHBORS = Neighbors(fitting=31, predicting=63)
 
 
 class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Standardises, fits candidate kernels, and keeps the one with the lowest leave-one-out error.
+
+    A candidate does not compete if its log likelihood is more than 5 below an earlier one's.
 
     Parameters
     ----------
@@ -150,7 +152,7 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
                 [
                     choose(
                         {name: next(fitted) for name in plan},
-                        [*plan.values()][0],
+                        plan,
                         *target,
                         automatic,
                     )
@@ -229,6 +231,7 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
             data, groups = data.take(distinct), groups[distinct]
         kernels = self._kernels(data)
         neighbors = self._neighbors(len(data.y), kernels)
+        blocks = blocks_if_gaps(data.X) if neighbors and len(kernels) > 1 else None
         earlier = getattr(self, "_choices", [])[target : target + 1] if self.warm_start else []
         plan = {}
         for name, kernel in kernels.items():
@@ -238,7 +241,7 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
                 kernel, starts, trust_own = kernel.clone_with_theta(last.kernel.theta), 1, True
             starts = starts if isinstance(self.n_starts, str) else int(self.n_starts)
             searching = self.optimize and len(data.y) > 1
-            plan[name] = Task(kernel, data, groups, starts * searching, trust_own, neighbors, seed)
+            plan[name] = Task(kernel, data, groups, blocks, starts * searching, trust_own, neighbors, seed)
         return plan
 
     def _set_choices(self, choices: list[Choice]) -> None:

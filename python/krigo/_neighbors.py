@@ -1,6 +1,6 @@
 """The nearest-neighbour process: Vecchia's approximation, for data too large to factorise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -52,7 +52,7 @@ def conditioning_sets(kernel: Kernel, X: Rows, neighbors: int, terms: int | None
 
 @dataclass(eq=False)
 class NeighborProcess(Process):
-    neighbors: Neighbors = Neighbors(1, 1)
+    neighbors: Neighbors = field(kw_only=True)
 
     @classmethod
     def fit(
@@ -66,7 +66,7 @@ class NeighborProcess(Process):
         if sets is None:
             sets = conditioning_sets(kernel, data.X, neighbors.fitting)
         solution = problem(_description(kernel), data.X, data, sets).solve(None)
-        return cls(kernel, data, units, solution[1], solution[2], solution[5], neighbors)
+        return cls(kernel, data, units, solution[1], solution[2], solution[5], neighbors=neighbors)
 
     def conditioned(self, kernel: Kernel, data: Data) -> Self:
         return self.fit(kernel, data, self.units, self.neighbors)

@@ -57,6 +57,15 @@ class Process(ABC):
         """The process on `data`, whose leading rows are the present ones."""
         return self.conditioned(self.kernel, data)
 
+    def means(self, kernel: Kernel, noises: Floats, X: Rows) -> Floats:
+        """For each row of `noises`, the mean given the training rows whose noise there is finite.
+
+        The shape is (rows of noises, rows of X, targets).
+        """
+        subsets = (self.data._replace(noise=n).take(np.flatnonzero(n < np.inf)) for n in noises)
+        means = [self.conditioned(kernel, data).predict(X, MEAN_ONLY) for data in subsets]
+        return np.reshape(means, (len(noises), len(X), -1))
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_posterior": None}
 

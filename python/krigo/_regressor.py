@@ -198,7 +198,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         return X
 
     def sample_y(self, X: ArrayLike, n_samples: int = 1, random_state: Seed = 0) -> Floats:
-        """Return joint draws, (m, n_samples) or (m, targets, n_samples); before `fit`, of the prior."""
+        """Return joint draws, (m, n_samples) or (m, targets, n_samples), even before `fit`."""
         if hasattr(self, "X_train_"):
             return GaussianProcessMethods.sample_y(self, X, n_samples, random_state)
         covariance = np.atleast_3d(self.predict(X, return_cov=True)[1])

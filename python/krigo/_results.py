@@ -46,9 +46,10 @@ class Candidate:
 
     kernel: Kernel
     log_likelihood: float
-    loo_score: float  # the lowest is chosen; NaN if there are too few rows to leave one out
+    loo_score: float  # MSE / var y; NaN if there are too few rows to leave one out
     coverage: float  # share of the left-out rows inside their 95% interval
     worst_residual: float  # largest absolute standardised leave-out residual
+    gap_score: float | None = None  # the same score with blocks left out, for inputs with gaps
     jitter: float = 0.0  # added to the diagonal so that it factorises
 
 

@@ -21,7 +21,7 @@ from krigo._process import Process
 from krigo._regressor import GaussianProcessRegressor
 from krigo._results import Candidate
 from krigo._scaled import ScaledGaussianProcessRegressor
-from krigo._selection import Choice
+from krigo._selection import Choice, conditioned
 from krigo._weighted_average import WeightedAverageRegressor
 
 # The names in a file are the format; the attributes that they fill may be renamed.
@@ -122,15 +122,11 @@ def _restore_choice(saved: dict[str, Any]) -> Choice:
         data = data._replace(trend=Trend(*data.trend).checked())
     check_array(np.column_stack([data.X, data.y, data.noise]))
 
-    def condition(data: Data) -> Process:
-        if saved["neighbors"] is None:
-            return ExactProcess.fit(kernel, data, units)
-        if max(saved["neighbors"]) > MAX_NEIGHBORS:
-            raise ValueError(f"The limit is {MAX_NEIGHBORS} neighbours.")
-        return NeighborProcess.fit(kernel, data, units, Neighbors(*saved["neighbors"]))
-
+    neighbors = saved["neighbors"] and Neighbors(*saved["neighbors"])
+    if neighbors is not None and max(neighbors) > MAX_NEIGHBORS:
+        raise ValueError(f"The limit is {MAX_NEIGHBORS} neighbours.")
     # Another processor rounds differently, and may need jitter where the first did not.
-    process, jitter = with_least_jitter(condition, kernel, data)
+    process, jitter = with_least_jitter(lambda d: conditioned(kernel, d, units, neighbors), kernel, data)
     candidates = {name: Candidate(**each) for name, each in saved["candidates"].items()}
     return Choice(
         process,

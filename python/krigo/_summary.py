@@ -90,6 +90,19 @@ def _calibration(choice: Choice) -> str:
     )
 
 
+def _selection_notes(choice: Choice) -> list[str]:
+    """Why the winner is not the candidate with the lowest score, if it is not."""
+    best = choice.candidates[choice.name]
+    if best.gap_score is not None:
+        scores = ", ".join(f"{each.gap_score:.4g}" for each in choice.candidates.values())
+        return [f"The inputs have gaps, so scores with whole blocks left out counted too: {scores}."]
+    return [
+        f"{name} scores lower, but is far less likely."
+        for name, each in choice.candidates.items()
+        if each.loo_score < best.loo_score
+    ]
+
+
 def _notes(choice: Choice, wanted_degree: int) -> list[str]:
     process, notes = choice.process, []
     if process.data.trend is not None and process.data.trend.degree < wanted_degree:
@@ -98,6 +111,9 @@ def _notes(choice: Choice, wanted_degree: int) -> list[str]:
         notes.append("The response is constant.")
     elif choice.candidates[choice.name].loo_score > 0.95:
         notes.append("The inputs explain little or none of the response.")
+    notes += _selection_notes(choice)
+    if 0 < _noise_std(process) < 2e-4 * np.std(process.data.y) * process.units.y_scale:
+        notes.append("No noise was found, so the model passes through the data.")
     if choice.copies:
         notes.append(f"{choice.copies:,} exact copies of rows were left out of the search.")
     jitter = choice.jitter * np.square(process.units.y_scale)
