@@ -25,7 +25,12 @@ V over_distance(V r) {
     return select(r > V(0), V(1) / r, V(0));
 }
 
-struct Gaussian {
+// A family is written in one of two variables: r^2 itself, or s = sqrt(stretch r^2).
+struct OfSquare {
+    static constexpr double stretch = 0;
+};
+
+struct Gaussian : OfSquare {
     static constexpr std::string_view name = "gaussian";
     template <class V>
     static Correlation<V> at(V r2, V /*shape*/) {
@@ -36,38 +41,42 @@ struct Gaussian {
 
 struct Matern12 {
     static constexpr std::string_view name = "matern12";
+    static constexpr double stretch = 1;
     template <class V>
-    static Correlation<V> at(V r2, V /*shape*/) {
-        const V r = cap_exponent(sqrt(r2)), k = decay(r);
-        return {k, k * over_distance(r)};
+    static Correlation<V> at(V s, V /*shape*/) {
+        const V k = decay(cap_exponent(s));
+        return {k, k * over_distance(s)};
     }
 };
 
 struct Matern32 {
     static constexpr std::string_view name = "matern32";
+    static constexpr double stretch = 3;
     template <class V>
-    static Correlation<V> at(V r2, V /*shape*/) {
-        const V s = cap_exponent(sqrt(V(3) * r2)), e = decay(s);
+    static Correlation<V> at(V s, V /*shape*/) {
+        s = cap_exponent(s);
+        const V e = decay(s);
         return {fma(s, e, e), V(3) * e};
     }
 };
 
 struct Matern52 {
     static constexpr std::string_view name = "matern52";
+    static constexpr double stretch = 5;
     template <class V>
-    static Correlation<V> at(V r2, V /*shape*/) {
-        const V s = cap_exponent(sqrt(V(5) * r2)), e = decay(s);
+    static Correlation<V> at(V s, V /*shape*/) {
+        s = cap_exponent(s);
+        const V e = decay(s);
         return {fma(fma(s, V(1.0 / 3), V(1)) * s, e, e), V(5.0 / 3) * fma(s, e, e)};
     }
 };
 
 // k = (1 + r^2 / (2 alpha))^-alpha
-struct RationalQuadratic {
+struct RationalQuadratic : OfSquare {
     static constexpr std::string_view name = "rational";
     template <class V>
     static Correlation<V> at(V r2, V alpha) {
-        const V ratio =
-            min(r2 * (V(0.5) / alpha), V(std::numeric_limits<typename V::value_type>::max()));
+        const V ratio = min(r2 * (V(0.5) / alpha), V(std::numeric_limits<typename V::value_type>::max()));
         const V exponent = alpha * log1p(ratio), k = decay(cap_exponent(exponent));
         const V slope = k / (V(1) + ratio);
         return {k, slope, alpha * (ratio * slope) - exponent * k};
@@ -77,23 +86,25 @@ struct RationalQuadratic {
 // k = exp(-2 sin^2(pi r) / shape^2), where r counts periods.
 struct Periodic {
     static constexpr std::string_view name = "periodic";
+    static constexpr double stretch = 1;
     template <class V>
-    static Correlation<V> at(V r2, V shape) {
+    static Correlation<V> at(V r, V shape) {
         const V pi(std::numbers::pi), sharpness = V(2) / (shape * shape);
-        const V r = min(sqrt(r2), V(1e18));
+        r = min(r, V(1e18));
         const auto [sine, cosine] = sincos(pi * (r - nearbyint(r)));
         const V exponent = cap_exponent(sharpness * sine * sine), k = decay(exponent);
-        return {k, V(2) * pi * sharpness * sine * cosine * k * over_distance(r),
-                V(2) * exponent * k};
+        return {k, V(2) * pi * sharpness * sine * cosine * k * over_distance(r), V(2) * exponent * k};
     }
 };
 
 // k = 1 - 3 r / 2 + r^3 / 2 up to r = 1
 struct Spherical {
     static constexpr std::string_view name = "spherical";
+    static constexpr double stretch = 1;
     template <class V>
-    static Correlation<V> at(V r2, V /*shape*/) {
-        const V r = min(sqrt(r2), V(1)), gap = V(1) - r;
+    static Correlation<V> at(V r, V /*shape*/) {
+        r = min(r, V(1));
+        const V gap = V(1) - r;
         return {gap * gap * fma(V(0.5), r, V(1)), V(1.5) * gap * (V(1) + r) * over_distance(r)};
     }
 };
@@ -101,9 +112,9 @@ struct Spherical {
 // k = 1 - r up to r = 1; a kernel in one dimension only, so several inputs multiply it.
 struct Triangular {
     static constexpr std::string_view name = "triangular";
+    static constexpr double stretch = 1;
     template <class V>
-    static Correlation<V> at(V r2, V /*shape*/) {
-        const V r = sqrt(r2);
+    static Correlation<V> at(V r, V /*shape*/) {
         return {max(V(1) - r, V(0)), select(r < V(1), over_distance(r), V(0))};
     }
 };
@@ -114,17 +125,25 @@ using Correlate = void (*)(T* values, Index count, T shape, T* slopes, T* by_sha
 
 template <class Family, class T>
 [[gnu::flatten]] void correlate(T* values, Index count, T shape, T* slopes, T* by_shape) {
-    if (slopes == nullptr) {
-        for (Index i = 0; i < count; i += lanes<T>)
-            store(values + i, Family::at(load(values + i), Vec<T>(shape)).value);
-        return;
-    }
-    for (Index i = 0; i < count; i += lanes<T>) {
-        const auto k = Family::at(load(values + i), Vec<T>(shape));
-        store(values + i, k.value);
+    // Square roots run eight vectors ahead, so that their unit works while the others do.
+    constexpr Index lead = 8 * lanes<T>;
+    const auto take_root = [=](Index i) {
+        if (Family::stretch > 0 && i < count) store(values + i, sqrt(load(values + i) * T(Family::stretch)));
+    };
+    const auto each = [&](auto keep) {
+        for (Index i = 0; i < lead; i += lanes<T>) take_root(i);
+        for (Index i = 0; i < count; i += lanes<T>) {
+            take_root(i + lead);
+            const auto k = Family::at(load(values + i), Vec<T>(shape));
+            store(values + i, k.value);
+            keep(i, k);
+        }
+    };
+    if (slopes == nullptr) return each([](Index, const auto&) {});
+    each([=](Index i, const auto& k) {
         store(slopes + i, k.slope);
         if (by_shape != nullptr) store(by_shape + i, k.by_shape);
-    }
+    });
 }
 
 template <class T, class... Families>

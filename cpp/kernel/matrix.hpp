@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/evaluator.hpp"
+#include "runtime/dense.hpp"
 #include "runtime/threads.hpp"
 
 namespace krigo::KRIGO_ISA {
@@ -9,25 +10,21 @@ namespace krigo::KRIGO_ISA {
 // out = k(X, Y); without Y, k(X, X) with the white noise on its diagonal. Rows of out are
 // contiguous.
 inline void kernel_matrix(Kernel kernel, Input X, Input Y, Output out) {
-    constexpr Index W = width<double>, band = 64; // a task's columns, in panels
+    constexpr Index band = 64; // a task's columns, in panels
     const Input columns = Y ? Y : X;
     const Covariance<double> covariance(std::move(kernel), columns);
     const Points<double> down(covariance, X), across(covariance, columns);
     const Index bands = ceil_div(across.panels(), band);
     const double flops = covariance.flops_per_entry() * static_cast<double>(out.rows * out.cols);
-    parallel(down.panels() * bands, flops, [&](Tasks& tasks) {
+    claim_pages(out);
+ parallel(down.panels() * bands, flops, [&](Tasks& tasks) {
         Evaluator<double> evaluator(covariance);
         for (Index task = 0; tasks.next(task);) {
-            // Consecutive tasks lie far apart, so that threads touch different pages first.
-            const Index half = ceil_div(down.panels(), 2), turn = task / bands;
-            const Index i = turn / 2 + (turn % 2) * half, first = task % bands * band;
-            for (Index j = first; j < std::min(first + band, across.panels()); ++j) {
+            const Index i = task / bands, first = task % bands * band;
+            for (Index j = Y ? first : std::max(first, i); j < std::min(first + band, across.panels()); ++j) {
                 AllPairs<double> pairs = down.against(across.panel(j), i);
                 pairs.has_same = !Y && i == j;
-                const double* tile = evaluator.values(pairs);
-                const Index count = rows_in_panel<double>(out.cols, j);
-                for (Index row = 0; row < pairs.rows; ++row)
-                    std::copy_n(tile + row * W, count, &out(i * W + row, j * W));
+                (Y ? write_tile : write_symmetric)(evaluator.values(pairs), j, i, 1, out);
             }
         }
     });

@@ -3,22 +3,9 @@
 #pragma once
 
 #include "linalg/cholesky.hpp"
+#include "runtime/dense.hpp"
 
 namespace krigo::KRIGO_ISA {
-
-// Writes tile (i, j) of a symmetric matrix, and its mirror image.
-inline void write_symmetric(const double* tile, Index i, Index j, double factor, Output out) {
-    constexpr Index W = width<double>;
-    const Index rows = rows_in_panel<double>(out.rows, j),
-                count = rows_in_panel<double>(out.rows, i);
-    for (Index row = 0; row < rows; ++row)
-        for (Index lane = 0; lane < count; ++lane)
-            out(j * W + row, i * W + lane) = factor * tile[row * W + lane];
-    if (i == j) return;
-    for (Index lane = 0; lane < count; ++lane)
-        for (Index row = 0; row < rows; ++row)
-            out(i * W + lane, j * W + row) = factor * tile[row * W + lane];
-}
 
 // The tiles of one group of a lower triangle: lanes from panels `down`, rows from panels `across`.
 class TileGroup {
@@ -114,7 +101,8 @@ template <class Compute>
 void fill_symmetric(Output out, double factor, double flops, Compute compute) {
     const Index panels = panel_count<double>(out.rows), size = group_size(panels);
     const LowerTriangle groups(0, ceil_div(panels, size));
-    parallel(groups.size(), flops, [&](Tasks& tasks) {
+    claim_pages(out);
+ parallel(groups.size(), flops, [&](Tasks& tasks) {
         TileGroup group(size);
         for (Index task = 0; tasks.next(task);) {
             group.move_to(groups[task], panels);
