@@ -10,7 +10,14 @@ import krigo
 from bench.problems import quality, reference_recipe, split, table
 
 SEEDS = range(6)
-ROWS = {"flaw_signal": 200, "yacht": 246, "concrete": 500, "power": 500, "kin8nm": 500, "protein": 400}
+ROWS = {
+    "flaw_signal": 200,
+    "yacht": 246,
+    "concrete": 500,
+    "power": 500,
+    "kin8nm": 500,
+    "protein": 400,
+}
 
 
 def sets():

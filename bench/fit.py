@@ -36,13 +36,20 @@ def likelihood(n, d, target=None):
 
 
 def row(work, ours, stock, target=None, note=""):
-    return {"work": work, "krigo": duration(ours), "scikit-learn": against(ours, stock, target), "check": note}
+    return {
+        "work": work,
+        "krigo": duration(ours),
+        "scikit-learn": against(ours, stock, target),
+        "check": note,
+    }
 
 
 def fit(work, k, X, y, target=None, **options):
     (ours, model), (stock, peer) = (timed(partial(cls(k, **options).fit, X, y)) for cls in CLASSES)
     gain = model.log_marginal_likelihood_value_ - peer.log_marginal_likelihood_value_
-    agree(model.log_marginal_likelihood(peer.kernel_.theta), peer.log_marginal_likelihood_value_, 1e-7)
+    agree(
+        model.log_marginal_likelihood(peer.kernel_.theta), peer.log_marginal_likelihood_value_, 1e-7
+    )
     verdict = f"log likelihood {gain:+.0e}"
     return row(work, ours, stock, target, verdict if gain > -1e-3 else f"**{verdict}**")
 
@@ -66,7 +73,9 @@ def rows():
     for (n, d), target in zip(SIZES, (6, 20, 10), strict=True):
         start = krigo.build_kriging_candidate_kernels(d)["Matern 5/2"]
         yield fit(f"fit, n = {n}", start, *synthetic(n, d), target, normalize_y=True)
-    yield fit("fit, n = 250, 8 starts", start, *synthetic(250, 8), n_restarts_optimizer=7, random_state=0)
+    yield fit(
+        "fit, n = 250, 8 starts", start, *synthetic(250, 8), n_restarts_optimizer=7, random_state=0
+    )
     if "KRIGO_DATA" in os.environ:
         X, y = table("mauna_loa_co2_1959_1997")
         k = (
@@ -86,4 +95,6 @@ def rows():
     yield row("sample_y, 3,000 rows", ours, stock, 10, f"whitened variance {whitened.var():.3f}")
 
     (ours, best), (stock, theirs) = (timed(partial(optimise, cls)) for cls in CLASSES)
-    yield row("bayesian-optimization, 30 steps", ours, stock, note=f"best {best:.3f} and {theirs:.3f}")
+    yield row(
+        "bayesian-optimization, 30 steps", ours, stock, note=f"best {best:.3f} and {theirs:.3f}"
+    )

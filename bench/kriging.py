@@ -11,7 +11,13 @@ from bench.timing import against, agree, duration, timed
 
 
 def row(work, ours, peer, theirs, target, check):
-    return {"work": work, "krigo": duration(ours), "peer": peer, "its time": against(ours, theirs, target), "check": check}
+    return {
+        "work": work,
+        "krigo": duration(ours),
+        "peer": peer,
+        "its time": against(ours, theirs, target),
+        "check": check,
+    }
 
 
 def recipe(name, X, y):
@@ -31,7 +37,14 @@ def one_start(name, X, y, Q, observed):
     ours, model = timed(partial(krigo.Kriging("Matern 5/2", n_starts=1, method="exact").fit, X, y))
     theirs, peer = timed(lambda: gpflash.GaussianProcess().fit(X, y, sig2_f_val=-1))
     errors = rmse(model.predict(Q), observed), rmse(peer.predict(Q).mean_post_vec, observed)
-    return row(f"one start, {name}, {len(y)} rows", ours, "gpflash", theirs, 5, f"RMSE ratio {np.divide(*errors):.3f}")
+    return row(
+        f"one start, {name}, {len(y)} rows",
+        ours,
+        "gpflash",
+        theirs,
+        5,
+        f"RMSE ratio {np.divide(*errors):.3f}",
+    )
 
 
 def resampling():
@@ -43,7 +56,9 @@ def resampling():
 
     def loop():
         frozen = Stock(model.kernel_, optimizer=None, normalize_y=True)
-        return [frozen.fit(Z[i], y[i]).predict(T) for i in rng.integers(len(y), size=(1000, len(y)))]
+        return [
+            frozen.fit(Z[i], y[i]).predict(T) for i in rng.integers(len(y), size=(1000, len(y)))
+        ]
 
     theirs, expected = timed(loop)
     for refit, target in ((False, 30), (True, 1)):
@@ -51,7 +66,9 @@ def resampling():
         agree(result.predictions.mean(axis=0), np.mean(expected, axis=0), 0.02)
         width = np.mean(result.predictions.std(axis=0) / np.std(expected, axis=0))
         work = f"1,000 resamples, refit={refit}"
-        yield row(work, ours, "frozen scikit-learn loop", theirs, target, f"spread ratio {width:.2f}")
+        yield row(
+            work, ours, "frozen scikit-learn loop", theirs, target, f"spread ratio {width:.2f}"
+        )
 
 
 def rows():

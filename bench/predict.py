@@ -55,9 +55,16 @@ def rows():
     X = synthetic(2000, 8)[0]
     for family in FAMILIES:
         k = kernel(8, family)
-        (ours, K), (stock, expected) = timed(partial(krigo.kernel_matrix, k, X)), timed(partial(k, X))
+        (ours, K), (stock, expected) = (
+            timed(partial(krigo.kernel_matrix, k, X)),
+            timed(partial(k, X)),
+        )
         agree(K, expected, 1e-14)
-        yield {"kernel_matrix, n = 2000": family, "krigo": duration(ours), "scikit-learn": against(ours, stock, 10)}
+        yield {
+            "kernel_matrix, n = 2000": family,
+            "krigo": duration(ours),
+            "scikit-learn": against(ours, stock, 10),
+        }
 
     for count in (10**6, 10**7):
         # Through a shell that forks, since a direct child would inherit this process's peak.

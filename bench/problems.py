@@ -52,7 +52,9 @@ def kernel(d, family="Matern 5/2", shrink=1.0):
 
 def fixed_models(kernel, X, y):
     """krigo's regressor and scikit-learn's, at the kernel's hyperparameters."""
-    return [cls(kernel, optimizer=None).fit(X, y) for cls in (krigo.GaussianProcessRegressor, Stock)]
+    return [
+        cls(kernel, optimizer=None).fit(X, y) for cls in (krigo.GaussianProcessRegressor, Stock)
+    ]
 
 
 class Flash:
@@ -99,4 +101,8 @@ def quality(model, Q, observed):
     """RMSE, negative log density and 95% coverage."""
     mean, std = model.predict(Q, return_std=True)
     z = (observed - mean) / std
-    return rmse(mean, observed), np.mean(np.log(2 * np.pi * std**2) + z**2) / 2, np.mean(abs(z) < 1.96)
+    return (
+        rmse(mean, observed),
+        np.mean(np.log(2 * np.pi * std**2) + z**2) / 2,
+        np.mean(abs(z) < 1.96),
+    )

@@ -51,7 +51,8 @@ public:
 
     py::array subset_means(const Array<double>& noises, const Array<double>& X) const {
         const Input levels = view_of<const double>(noises), queries = view_of<const double>(X);
-        require(levels.cols == problem_.X.rows && queries.cols == problem_.X.cols, "The noises or X do not match the training data.");
+        require(levels.cols == problem_.X.rows && queries.cols == problem_.X.cols,
+                "The noises or X do not match the training data.");
         py::array_t<double> out({levels.rows, queries.rows, problem_.Y.cols});
         double* data = out.mutable_data();
         without_gil([&] { engine().subset_means(problem_, levels, queries, data); });
@@ -146,7 +147,7 @@ void bind_fitting(py::module_& module) {
         .def("solve", &OwnedProblem::solve)
         .def("likelihood", &OwnedProblem::likelihood, py::keep_alive<0, 1>())
         .def("subset_means", &OwnedProblem::subset_means)
-.def("weighted_average", &OwnedProblem::weighted_average);
+        .def("weighted_average", &OwnedProblem::weighted_average);
     module.def("conditioning_sets", conditioning_sets);
 }
 

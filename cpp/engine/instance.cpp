@@ -30,7 +30,7 @@ constinit const Engine KRIGO_ENGINE{
     .exact_posterior = KRIGO_ISA::exact_posterior,
     .single_posterior = KRIGO_ISA::single_posterior,
     .subset_means = KRIGO_ISA::subset_means,
-.conditioning_sets = KRIGO_ISA::conditioning_sets,
+    .conditioning_sets = KRIGO_ISA::conditioning_sets,
     .vecchia_solve = KRIGO_ISA::vecchia_solve,
     .vecchia_likelihood = KRIGO_ISA::vecchia_likelihood,
     .neighbor_posterior = KRIGO_ISA::neighbor_posterior,

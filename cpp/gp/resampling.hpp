@@ -26,9 +26,11 @@ inline void subset_means(const Problem& problem, Input noises, Input X, double* 
         const Matrix noise = take({&noises(b, 0), noises.cols, 1, noises.col_stride});
         const Problem subset{problem.kernel, points.view(), Y.view(), noise.view(), problem.trend};
         const Solution solution = solve(subset, factorize(subset, nullptr), false);
-        const Fitted fit{subset.kernel, subset.X, subset.trend, solution.trend.coefficients.view(), {}, {}};
+        const Fitted fit{
+            subset.kernel, subset.X, subset.trend, solution.trend.coefficients.view(), {}, {}};
         const Output mean{out + b * X.rows * targets, X.rows, targets, targets};
-        ExactModel<double>({fit, solution.alpha.view().transposed(), {}, nullptr}).predict(X, {mean, {}});
+        ExactModel<double>({fit, solution.alpha.view().transposed(), {}, nullptr})
+            .predict(X, {mean, {}});
     }
 }
 

@@ -35,7 +35,8 @@ template <class V>
 }
 
 template <class V, std::size_t N>
-[[gnu::always_inline]] inline V polynomial(const std::array<typename V::value_type, N>& terms, V x) {
+[[gnu::always_inline]] inline V polynomial(const std::array<typename V::value_type, N>& terms,
+                                           V x) {
     V sum(terms[0]);
 #pragma GCC unroll 10
     for (std::size_t i = 1; i < N; ++i) sum = fma(sum, x, V(terms[i]));
@@ -59,7 +60,8 @@ template <class V>
 [[gnu::always_inline]] inline V decay(V x) {
     using T = V::value_type;
     using Limits = std::numeric_limits<T>;
-    const auto [code, n, r] = Reduction<V>(x, T(1.5) / Limits::epsilon() + (Limits::max_exponent - 1));
+    const auto [code, n, r] =
+        Reduction<V>(x, T(1.5) / Limits::epsilon() + (Limits::max_exponent - 1));
     const V rest = fma(fma(polynomial(DecayConstants<T>::tail, r), r, V(-1)), r, V(1));
     const auto power = xsimd::bitwise_cast<xsimd::as_integer_t<T>>(code) << (Limits::digits - 1);
     return rest * select(n < V(Limits::min_exponent), V(0), xsimd::bitwise_cast<T>(power));
@@ -68,11 +70,29 @@ template <class V>
 #ifdef __AVX512F__
 // Two registers hold a table of 2^(j / 16), so n can count sixteenths, which halves the polynomial.
 [[gnu::always_inline]] inline Vec<double> decay(Vec<double> x) {
-    static constexpr std::array powers{1.0, 1.0442737824274138, 1.0905077326652577, 1.1387886347566916, 1.189207115002721, 1.241857812073484, 1.2968395546510096, 1.3542555469368927, 1.4142135623730951, 1.4768261459394993, 1.5422108254079407, 1.6104903319492543, 1.681792830507429, 1.7562521603732995, 1.8340080864093424, 1.9152065613971474};
+    static constexpr std::array powers{1.0,
+                                       1.0442737824274138,
+                                       1.0905077326652577,
+                                       1.1387886347566916,
+                                       1.189207115002721,
+                                       1.241857812073484,
+                                       1.2968395546510096,
+                                       1.3542555469368927,
+                                       1.4142135623730951,
+                                       1.4768261459394993,
+                                       1.5422108254079407,
+                                       1.6104903319492543,
+                                       1.681792830507429,
+                                       1.7562521603732995,
+                                       1.8340080864093424,
+                                       1.9152065613971474};
     // A Chebyshev fit of (exp(-r) - 1) / r on |r| <= log(2) / 32.
-    static constexpr std::array terms{0.001388906347556763, -0.008333473002881155, 0.04166666666359425, -0.16666666664208724, 0.5000000000000001, -1.0000000000000007};
+    static constexpr std::array terms{0.001388906347556763, -0.008333473002881155,
+                                      0.04166666666359425,  -0.16666666664208724,
+                                      0.5000000000000001,   -1.0000000000000007};
     const auto [code, n, r] = Reduction<Vec<double>>(x, 0x1.8p48);
-    const Vec<double> power = _mm512_permutex2var_pd(load(powers.data()), _mm512_castpd_si512(code), load(powers.data() + 8));
+    const Vec<double> power = _mm512_permutex2var_pd(load(powers.data()), _mm512_castpd_si512(code),
+                                                     load(powers.data() + 8));
     return _mm512_scalef_pd(fma(polynomial(terms, r), r * power, power), n);
 }
 #endif

@@ -76,7 +76,8 @@ struct RationalQuadratic : OfSquare {
     static constexpr std::string_view name = "rational";
     template <class V>
     static Correlation<V> at(V r2, V alpha) {
-        const V ratio = min(r2 * (V(0.5) / alpha), V(std::numeric_limits<typename V::value_type>::max()));
+        const V ratio =
+            min(r2 * (V(0.5) / alpha), V(std::numeric_limits<typename V::value_type>::max()));
         const V exponent = alpha * log1p(ratio), k = decay(cap_exponent(exponent));
         const V slope = k / (V(1) + ratio);
         return {k, slope, alpha * (ratio * slope) - exponent * k};
@@ -93,7 +94,8 @@ struct Periodic {
         r = min(r, V(1e18));
         const auto [sine, cosine] = sincos(pi * (r - nearbyint(r)));
         const V exponent = cap_exponent(sharpness * sine * sine), k = decay(exponent);
-        return {k, V(2) * pi * sharpness * sine * cosine * k * over_distance(r), V(2) * exponent * k};
+        return {k, V(2) * pi * sharpness * sine * cosine * k * over_distance(r),
+                V(2) * exponent * k};
     }
 };
 
@@ -128,7 +130,8 @@ template <class Family, class T>
     // Square roots run eight vectors ahead, so that their unit works while the others do.
     constexpr Index lead = 8 * lanes<T>;
     const auto take_root = [=](Index i) {
-        if (Family::stretch > 0 && i < count) store(values + i, sqrt(load(values + i) * T(Family::stretch)));
+        if (Family::stretch > 0 && i < count)
+            store(values + i, sqrt(load(values + i) * T(Family::stretch)));
     };
     const auto each = [&](auto keep) {
         for (Index i = 0; i < lead; i += lanes<T>) take_root(i);

@@ -17,11 +17,12 @@ inline void kernel_matrix(Kernel kernel, Input X, Input Y, Output out) {
     const Index bands = ceil_div(across.panels(), band);
     const double flops = covariance.flops_per_entry() * static_cast<double>(out.rows * out.cols);
     claim_pages(out);
- parallel(down.panels() * bands, flops, [&](Tasks& tasks) {
+    parallel(down.panels() * bands, flops, [&](Tasks& tasks) {
         Evaluator<double> evaluator(covariance);
         for (Index task = 0; tasks.next(task);) {
             const Index i = task / bands, first = task % bands * band;
-            for (Index j = Y ? first : std::max(first, i); j < std::min(first + band, across.panels()); ++j) {
+            for (Index j = Y ? first : std::max(first, i);
+                 j < std::min(first + band, across.panels()); ++j) {
                 AllPairs<double> pairs = down.against(across.panel(j), i);
                 pairs.has_same = !Y && i == j;
                 (Y ? write_tile : write_symmetric)(evaluator.values(pairs), j, i, 1, out);

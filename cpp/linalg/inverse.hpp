@@ -102,7 +102,7 @@ void fill_symmetric(Output out, double factor, double flops, Compute compute) {
     const Index panels = panel_count<double>(out.rows), size = group_size(panels);
     const LowerTriangle groups(0, ceil_div(panels, size));
     claim_pages(out);
- parallel(groups.size(), flops, [&](Tasks& tasks) {
+    parallel(groups.size(), flops, [&](Tasks& tasks) {
         TileGroup group(size);
         for (Index task = 0; tasks.next(task);) {
             group.move_to(groups[task], panels);

@@ -14,7 +14,7 @@ struct Range {
 inline constexpr Index max_group = 8;
 
 // Small matrices stay in L2 anyway, and need small tasks to share among threads.
-inline Index group_size(Index panels) { return std::clamp<Index>(panels / 16, 1, max_group); }
+inline Index group_size(Index panels) { return std::clamp<Index>(panels / 12, 1, max_group); }
 
 inline Range group_range(Index group, Index size, Index panels) {
     return {group * size, std::min((group + 1) * size, panels)};
@@ -47,10 +47,10 @@ template <class T>
 }
 
 // Carries out product_of(a, b) for all a and b, within `depth`. Products with the same a share
-// their rows and those with the same b their lanes. Sixteen runs of 192 k fill 0.6 MB of L2.
+// their rows and those with the same b their lanes. Two runs of 96 k fit in L1.
 template <class T, class ProductOf>
 void subtract_all(Range as, Range bs, Range depth, ProductOf product_of) {
-    constexpr Index run = 192;
+    constexpr Index run = 96;
     for (Index k = depth.begin; k < depth.end; k += run) {
         const Index end = std::min(k + run, depth.end),
                     next = (end < depth.end ? end : k) * width<T>;

@@ -47,7 +47,7 @@ struct Sides {
 template <class T>
 void solve_forward(const Factor<T>& L, std::span<const Sides<T>> group) {
     constexpr Index W = width<T>;
-    const Index count = std::ssize(group), step = std::min<Index>(count, 4);
+    const Index count = std::ssize(group), step = count;
     for (Index j0 = group.front().first; j0 < L.panels(); j0 += step) {
         if (j0 > 64) checkpoint();
         const Range tiles{j0, std::min(j0 + step, L.panels())};

@@ -10,7 +10,8 @@ namespace krigo::KRIGO_ISA {
 inline void claim_pages(Output out) {
     constexpr Index page = Index{1} << 18;
     const Index size = out.rows * out.cols;
-    parallel_for(size / page, static_cast<double>(size), [&](Index p, int) { out.data[p * page] = 0; });
+    parallel_for(size / page, static_cast<double>(size),
+                 [&](Index p, int) { out.data[p * page] = 0; });
 }
 
 // Writes factor * tile, whose rows are those of panel j and whose lanes are the columns of panel i.
@@ -20,7 +21,8 @@ inline void write_tile(const double* tile, Index i, Index j, double factor, Outp
     for (Index row = 0; row < rows_in_panel<double>(out.rows, j); ++row, tile += W) {
         double* target = &out(j * W + row, i * W);
         if (count == W)
-            for (Index lane = 0; lane < W; lane += lanes<double>) store(target + lane, load(tile + lane) * factor);
+            for (Index lane = 0; lane < W; lane += lanes<double>)
+                store(target + lane, load(tile + lane) * factor);
         else
             for (Index lane = 0; lane < count; ++lane) target[lane] = tile[lane] * factor;
     }

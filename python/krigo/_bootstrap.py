@@ -7,16 +7,16 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state, check_scalar
 
 from krigo._covariance import white_variance
+from krigo._data import Data
 from krigo._estimator import GaussianProcessMethods, by_target
 from krigo._fitting import climb
-from krigo._data import Data
 from krigo._jitter import with_least_jitter
 from krigo._process import Process
-from krigo.kernels import Kernel
 from krigo._results import Bootstrap
 from krigo._runtime import map_tasks, require_memory
 from krigo._selection import EXACT_ROWS
 from krigo._typing import Floats, Indices, Rows, Seed
+from krigo.kernels import Kernel
 
 _BATCH = 25  # resamples in a task; fixed, so that the result does not depend on the workers
 

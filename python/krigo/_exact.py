@@ -46,7 +46,9 @@ class ExactProcess(Process):
     def means(self, kernel: Kernel, noises: Floats, X: Rows) -> Floats:
         if (description := native_description(kernel, self.data.X)) is None:
             return super().means(kernel, noises, X)
-        means = problem(description, self.data.X, self.data).subset_means(noises, self.units.inputs(X))
+        means = problem(description, self.data.X, self.data).subset_means(
+            noises, self.units.inputs(X)
+        )
         return self.units.y_mean + self.units.y_scale * means
 
     def conditioning_sets(self, data: Data) -> None:

@@ -134,9 +134,14 @@ def refined(kernel: Kernel, task: Task, jitter: float, neighbors: int, terms: in
     if not task.is_search():
         return kernel
     data = task.data._replace(noise=task.data.noise + jitter)
-    sets, bounds = conditioning_sets(kernel, data.X, neighbors, terms), Landscape(kernel, data).bounds
+    sets, bounds = (
+        conditioning_sets(kernel, data.X, neighbors, terms),
+        Landscape(kernel, data).bounds,
+    )
     try:
-        return kernel.clone_with_theta(climb(kernel, data, kernel.theta[None], bounds, sets, 0.5)[0][0])
+        return kernel.clone_with_theta(
+            climb(kernel, data, kernel.theta[None], bounds, sets, 0.5)[0][0]
+        )
     except _core.NotPositiveDefinite:  # larger systems are nearer to singular
         return kernel
 
@@ -155,7 +160,9 @@ def _score(task: Task, kernel: Kernel, data: Data) -> Candidate:
         value, y = process.log_likelihood * len(data.y) / len(sets), data.y[rows]
         errors, variances = process.leave_out(task.groups, rows)
         if task.blocks is not None:
-            gap_score = float(LeaveOut.of(y, *process.leave_out(task.blocks, rows), Units()).score[0])
+            gap_score = float(
+                LeaveOut.of(y, *process.leave_out(task.blocks, rows), Units()).score[0]
+            )
     if np.isnan(variances).all():
         return Candidate(kernel, value, np.nan, np.nan, np.nan)
     result = LeaveOut.of(y, errors, variances, Units())

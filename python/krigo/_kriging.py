@@ -241,7 +241,9 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
                 kernel, starts, trust_own = kernel.clone_with_theta(last.kernel.theta), 1, True
             starts = starts if isinstance(self.n_starts, str) else int(self.n_starts)
             searching = self.optimize and len(data.y) > 1
-            plan[name] = Task(kernel, data, groups, blocks, starts * searching, trust_own, neighbors, seed)
+            plan[name] = Task(
+                kernel, data, groups, blocks, starts * searching, trust_own, neighbors, seed
+            )
         return plan
 
     def _set_choices(self, choices: list[Choice]) -> None:

@@ -72,7 +72,11 @@ def _winner(candidates: dict[str, Candidate], exact: bool) -> str:
 
 
 def choose(
-    candidates: dict[str, Candidate], plan: dict[str, Task], data: Data, units: Units, automatic: bool
+    candidates: dict[str, Candidate],
+    plan: dict[str, Task],
+    data: Data,
+    units: Units,
+    automatic: bool,
 ) -> Choice:
     """Condition the best candidate on all of `data`."""
     name = _winner(candidates, exact=all(task.neighbors is None for task in plan.values()))
@@ -106,9 +110,17 @@ def _deserves_factor(best: Candidate, task: Task, neighbors: Neighbors, rows: in
     if rows <= _CHEAP_FACTOR_ROWS:
         return True
     process, _ = with_least_jitter(
-        lambda data: NeighborProcess.fit(best.kernel, data, Units(), neighbors), best.kernel, task.data, best.jitter
+        lambda data: NeighborProcess.fit(best.kernel, data, Units(), neighbors),
+        best.kernel,
+        task.data,
+        best.jitter,
     )
-    wider = replace(process, neighbors=neighbors._replace(predicting=min(3 * neighbors.predicting, MAX_NEIGHBORS)))
+    wider = replace(
+        process,
+        neighbors=neighbors._replace(predicting=min(3 * neighbors.predicting, MAX_NEIGHBORS)),
+    )
     sample = task.shuffled_rows()[:4000]
-    narrow, wide = (np.mean(each.leave_out(task.groups, sample)[0] ** 2) for each in (process, wider))
+    narrow, wide = (
+        np.mean(each.leave_out(task.groups, sample)[0] ** 2) for each in (process, wider)
+    )
     return bool(wide < 0.995 * narrow)

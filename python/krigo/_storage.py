@@ -17,7 +17,6 @@ from krigo._exact import ExactProcess
 from krigo._jitter import with_least_jitter
 from krigo._kriging import Kriging
 from krigo._neighbors import MAX_NEIGHBORS, NeighborProcess, Neighbors
-from krigo._process import Process
 from krigo._regressor import GaussianProcessRegressor
 from krigo._results import Candidate
 from krigo._scaled import ScaledGaussianProcessRegressor
@@ -126,7 +125,9 @@ def _restore_choice(saved: dict[str, Any]) -> Choice:
     if neighbors is not None and max(neighbors) > MAX_NEIGHBORS:
         raise ValueError(f"The limit is {MAX_NEIGHBORS} neighbours.")
     # Another processor rounds differently, and may need jitter where the first did not.
-    process, jitter = with_least_jitter(lambda d: conditioned(kernel, d, units, neighbors), kernel, data)
+    process, jitter = with_least_jitter(
+        lambda d: conditioned(kernel, d, units, neighbors), kernel, data
+    )
     candidates = {name: Candidate(**each) for name, each in saved["candidates"].items()}
     return Choice(
         process,

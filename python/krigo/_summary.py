@@ -95,7 +95,9 @@ def _selection_notes(choice: Choice) -> list[str]:
     best = choice.candidates[choice.name]
     if best.gap_score is not None:
         scores = ", ".join(f"{each.gap_score:.4g}" for each in choice.candidates.values())
-        return [f"The inputs have gaps, so scores with whole blocks left out counted too: {scores}."]
+        return [
+            f"The inputs have gaps, so scores with whole blocks left out counted too: {scores}."
+        ]
     return [
         f"{name} scores lower, but is far less likely."
         for name, each in choice.candidates.items()
