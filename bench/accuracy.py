@@ -34,12 +34,16 @@ def compare(X, y, Q, observed):
     return ours[0] / theirs[0], ours[1] - theirs[1]
 
 
+def digest(values, style):
+    return " / ".join(format(each, style) for each in (values[0], values.mean(), values.max()))
+
+
 def rows():
     for name, X, y, n in sets():
         ratios, gaps = np.transpose([compare(*split(X, y, n, seed)) for seed in SEEDS])
         yield {
             "set": f"{name}, {n} rows",
-            "RMSE ratio: seed 0 / mean / worst": f"{ratios[0]:.3f} / {ratios.mean():.3f} / {ratios.max():.3f}",
-            "negative log density, difference": f"{gaps[0]:+.3f} / {gaps.mean():+.3f} / {gaps.max():+.3f}",
+            "RMSE ratio: seed 0 / mean / worst": digest(ratios, ".3f"),
+            "negative log density, difference": digest(gaps, "+.3f"),
             "seeds past 1.03 or 0.05": int(np.sum((ratios > 1.03) | (gaps > 0.05))),
         }

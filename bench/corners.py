@@ -150,6 +150,12 @@ def methods(n, m):
             / 2e-5
         )
 
+    def leave_out():
+        variances = 1 / np.diag(solve(np.eye(n)))
+        errors, std = stock.alpha_ * variances, np.sqrt(variances)
+        worst = max(1, np.abs(errors / std).max() / 3)
+        return y - errors, std, errors / std, np.mean(errors**2) / y.var(), worst
+
     def refit():
         return clone(stock).fit(np.vstack([X, Q[:1]]), np.append(y, 0)).alpha_
 
@@ -186,8 +192,8 @@ def methods(n, m):
     )
     yield case(
         f"loo, n={n}",
-        lambda: ours.loo().mean,
-        numpy=lambda: y - stock.alpha_ / np.diag(solve(np.eye(n))),
+        lambda: tuple(vars(ours.loo()).values())[1:],
+        numpy=leave_out,
     )
     yield case(f"update, n={n}", update, refit)
     average = krigo.WeightedAverageRegressor(0.2).fit(X, y)

@@ -109,7 +109,7 @@ def scaling():
 
 
 def searches():
-    """SciPy's tree solves the easier problem: the nearest rows, earlier or not, without ordering."""
+    """SciPy's tree solves an easier problem: no ordering, and any rows, not just earlier ones."""
     for d in (2, 9):
         X = synthetic(50_000, d)[0]
         ours = timed(lambda X=X, d=d: _core.conditioning_sets(X, np.ones(d), 30, len(X)))[0]

@@ -15,7 +15,8 @@ ODD_SIZES = ((101, 3), (509, 8), (2003, 8))  # primes, so no multiple of any til
 MEMORY = """
 import resource, numpy as np, krigo
 rng = np.random.default_rng(0)
-model = krigo.GaussianProcessRegressor(alpha=0.01, optimizer=None).fit(rng.random((500, 3)), rng.random(500))
+model = krigo.GaussianProcessRegressor(alpha=0.01, optimizer=None)
+model.fit(rng.random((500, 3)), rng.random(500))
 Q = rng.random(({rows}, 3))
 model.predict(Q[:1000], return_std=True)
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

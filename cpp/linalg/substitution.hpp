@@ -2,6 +2,7 @@
 // vectors; forward substitution rounds alike either way. All are padded to the factor's size.
 #pragma once
 
+#include <atomic>
 #include <span>
 
 #include "linalg/factor.hpp"
@@ -43,15 +44,58 @@ struct Sides {
     Index first = 0;
 };
 
-// Replaces each panel B by L^-1 B. `first` does not decrease along the group.
+// A single forward substitution, shared among threads. For each panel j of L, calls
+// subtract_terms(j, range of k) on the terms that are ready, and finish(j, k) once all are.
+template <class T, class Subtract, class Finish>
+void substitute_in_turns(const Factor<T>& L, Index first, Subtract subtract_terms, Finish finish) {
+    constexpr Index W = width<T>, cached_panels = 24; // so few stay in one core's cache
+    if (L.panels() - first <= cached_panels) {
+        for (Index j = first; j < L.panels(); ++j) finish(j, first * W);
+        return;
+    }
+    std::atomic<Index> solved{first};
+    const auto entries = static_cast<double>(L.size() * L.size());
+    parallel_for(L.panels() - first, entries, [&](Index task, int) {
+        const Index j = first + task;
+        Index done = first;
+        for (int turns = 0; done < j;) {
+            const Index ready = solved.load(std::memory_order_acquire);
+            if (ready > done) {
+                subtract_terms(j, Range{done * W, ready * W});
+                done = ready;
+            } else {
+                back_off(turns);
+                checkpoint();
+            }
+        }
+        finish(j, j * W);
+        solved.store(j + 1, std::memory_order_release);
+    });
+}
+
+// Replaces a panel B by L^-1 B.
+template <class T>
+void solve_forward(const Factor<T>& L, Sides<T> sides) {
+    const auto subtract_terms = [&](Index j, Range depth) {
+        subtract_all<T>({0, 1}, {0, 1}, depth, [&](Index, Index) {
+            return Product<T>{sides.panel + j * tile_size<T>, L.panel(j), sides.panel, depth,
+                              L.rows_in(j)};
+        });
+    };
+    substitute_in_turns(L, sides.first, subtract_terms,
+                        [&](Index j, Index from) { substitute_tile(L, j, sides.panel, from); });
+}
+
+// The same for a group of panels, along which `first` does not decrease.
 template <class T>
 void solve_forward(const Factor<T>& L, std::span<const Sides<T>> group) {
     constexpr Index W = width<T>;
-    const Index count = std::ssize(group), step = count;
-    for (Index j0 = group.front().first; j0 < L.panels(); j0 += step) {
+    const Index count = std::ssize(group);
+    if (count == 1) return solve_forward(L, group.front());
+    for (Index j0 = group.front().first; j0 < L.panels(); j0 += count) {
         if (j0 > 64) checkpoint();
-        const Range tiles{j0, std::min(j0 + step, L.panels())};
-        const Index done = count > 1 ? j0 * W : 0; // a lone panel has nothing to share
+        const Range tiles{j0, std::min(j0 + count, L.panels())};
+        const Index done = j0 * W;
         subtract_all<T>(tiles, {0, count}, {group.front().first * W, done}, [&](Index j, Index g) {
             T* panel = group[g].panel;
             return Product<T>{panel + j * tile_size<T>,
@@ -65,11 +109,6 @@ void solve_forward(const Factor<T>& L, std::span<const Sides<T>> group) {
                 if (j >= sides.first)
                     substitute_tile(L, j, sides.panel, std::max(done, sides.first * W));
     }
-}
-
-template <class T>
-void solve_forward(const Factor<T>& L, Sides<T> sides) {
-    solve_forward(L, std::span<const Sides<T>>(&sides, 1));
 }
 
 // Replaces a panel B by L^-T B. Each solved tile is subtracted from all before it, which reads L
@@ -102,11 +141,15 @@ inline void solve_backward(const Factor<double>& L, Sides<double> sides) {
 template <class T>
 void solve_forward(const Factor<T>& L, T* x) {
     constexpr Index W = width<T>;
-    for (Index p = 0; p < L.panels(); ++p) {
+    const auto subtract_terms = [&](Index p, Range depth) {
         RowBlock<T> block;
         block.read(x + p * W);
-        block.template accumulate<SubtractProduct>({x, 0, 1}, L.panel(p), p * W);
+        block.template accumulate<SubtractProduct>({x + depth.begin, 0, 1},
+                                                   L.panel(p) + depth.begin * W, depth.size());
         block.write(x + p * W);
+    };
+    substitute_in_turns(L, 0, subtract_terms, [&](Index p, Index from) {
+        subtract_terms(p, {from, p * W});
         const T* triangle = L.panel(p) + p * tile_size<T>;
         // The triangle is latency-bound: scalars in registers beat vectors through memory.
         for (Index first = 0; first < L.rows_in(p); first += 8) {
@@ -125,7 +168,7 @@ void solve_forward(const Factor<T>& L, T* x) {
                         multiply_add(-triangle[(first + k) * W + first + r], part[k], part[r]);
             }
         }
-    }
+    });
 }
 
 // x = L^-T x, where x is zero in the padding.

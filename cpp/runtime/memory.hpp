@@ -7,22 +7,31 @@
 
 namespace krigo {
 
-struct Allocation {
-    std::unique_ptr<std::byte[]> owner;
-    void* start = nullptr;
-};
+// Starts on a cache line; a large one starts on a huge page and asks for huge pages.
+class Allocation {
+public:
+    Allocation() = default;
+    explicit Allocation(std::size_t bytes);
+    Allocation(Allocation&&) = default;
+    Allocation& operator=(Allocation&&) = default;
+    ~Allocation();
 
-// Starts on a cache line; large blocks start on a huge page and ask for huge pages.
-Allocation allocate_aligned(std::size_t bytes);
+    void* start() const { return start_; }
+
+private:
+    std::unique_ptr<std::byte[]> owner_;
+    void* start_ = nullptr;
+    std::size_t size_ = 0;
+};
 
 template <class T>
 class Buffer {
 public:
     Buffer() = default;
-    explicit Buffer(Index size) : memory_(allocate_aligned(size * sizeof(T))) {}
+    explicit Buffer(Index size) : memory_(size * sizeof(T)) {}
 
-    T* data() { return static_cast<T*>(memory_.start); }
-    const T* data() const { return static_cast<const T*>(memory_.start); }
+    T* data() { return static_cast<T*>(memory_.start()); }
+    const T* data() const { return static_cast<const T*>(memory_.start()); }
     T& operator[](Index i) { return data()[i]; }
     const T& operator[](Index i) const { return data()[i]; }
 

@@ -125,7 +125,7 @@ def read(archive: zipfile.ZipFile, size: int) -> Any:
                 return _random_state(*decode(state, depth + 1))
             case {"kernel": [name, parameters]}:
                 _check_limits(depth, next(kernels_seen))
-                return _KERNELS[name](**{k: decode(v, depth + 1) for k, v in parameters.items()})
+                return _kernel(name, {k: decode(v, depth + 1) for k, v in parameters.items()})
             case dict():
                 raise ValueError("It holds a value of an unknown type.")
         return value
@@ -133,9 +133,18 @@ def read(archive: zipfile.ZipFile, size: int) -> Any:
     return decode(document["content"], 0)
 
 
-def _random_state(name: str, key: Any, position: int, *gaussian: Any) -> np.random.RandomState:
+def _kernel(name: str, parameters: dict[str, Any]) -> kernels.Kernel:
+    operands = (parameters[key] for key in ("k1", "k2", "kernel") if key in parameters)
+    if not all(isinstance(operand, kernels.Kernel) for operand in operands):
+        raise ValueError(f"It holds a {name} of something that is no kernel.")
+    return _KERNELS[name](**parameters)
+
+
+def _random_state(
+    name: str, key: Any, position: int, has_spare: int, spare: float
+) -> np.random.RandomState:
     if not 0 <= position <= len(key):  # NumPy would read from there unchecked
         raise ValueError("It holds an invalid random state.")
     rng = np.random.RandomState()
-    rng.set_state((name, key, position, *gaussian))
+    rng.set_state((name, key, position, has_spare, spare))
     return rng

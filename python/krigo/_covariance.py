@@ -6,17 +6,14 @@ its numeric inputs (for the trend) followed by its number in that table.
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array, gen_batches
+from sklearn.utils import gen_batches
 
 from krigo import _core
 from krigo._runtime import require_memory
 from krigo._translate import describe, unwrap
 from krigo._typing import Description, Floats, Rows
+from krigo._validation import as_points, is_numeric
 from krigo.kernels import Kernel, Sum
-
-
-def is_numeric(X: Rows) -> bool:
-    return X.ndim == 2 and X.dtype.kind in "fiub"
 
 
 def native_description(kernel: Kernel, X: Rows) -> Description | None:
@@ -104,11 +101,3 @@ def kernel_matrix(kernel: Kernel, X: ArrayLike, Y: ArrayLike | None = None) -> F
     right = left if Y is None else as_points(Y, "Y")
     require_memory(len(left) * len(right), "This kernel matrix", "Compute it in blocks.")
     return _core.kernel_matrix(description, left, None if Y is None else right)
-
-
-def as_points(X: ArrayLike, name: str) -> Rows:
-    """A finite matrix of numbers; `check_array` alone costs more than a small kernel matrix."""
-    points = np.atleast_2d(X)
-    if is_numeric(points) and points.size > 0 and np.isfinite(points).all():
-        return points
-    return np.asarray(check_array(points, input_name=name))

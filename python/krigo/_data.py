@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from krigo._covariance import is_numeric
 from krigo._typing import Floats, Indices, Rows
+from krigo._validation import is_numeric
 
 _MAX_TREND_TERMS = 1000
 

@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from sklearn.utils import check_array, check_random_state, check_scalar, column_or_1d
+from sklearn.utils import check_array, check_random_state, check_scalar, column_or_1d, gen_batches
 from sklearn.utils.validation import validate_data
 
 from krigo._covariance import prior_variance
 from krigo._predictor import Predictor
 from krigo._process import CERTAINTY, LATENT, MEAN_ONLY, NOISY, Process
 from krigo._results import LeaveOut
-from krigo._runtime import require_memory
+from krigo._runtime import map_tasks, require_memory
 from krigo._sampling import draw
 from krigo._typing import Floats, Rows, Seed
 from krigo._validation import validated_queries
@@ -226,4 +226,7 @@ def _covariances(process: Process, X: Rows, noisy: bool) -> Floats:
     if len(variances) == 1:
         return process.covariance(X, noisy, variances[0])[..., None]
     require_memory(len(X) ** 2 * len(variances), "This covariance", "Ask for fewer rows at a time.")
-    return process.covariance(X, noisy)[..., None] * variances
+    shared, result = process.covariance(X, noisy), np.empty((len(X), len(X), len(variances)))
+    blocks = [*gen_batches(len(X), max(1, 2**19 // result[0].size))]
+    map_tasks(lambda rows: np.multiply(shared[rows, :, None], variances, out=result[rows]), blocks)
+    return result

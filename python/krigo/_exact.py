@@ -76,17 +76,24 @@ class ExactProcess(Process):
         assert self.factor is not None
         n = len(self.data.X)
         alpha = np.reshape(self.alpha, (n, -1))
-        H = np.empty((0, n)) if self.correction is None else self.correction
         errors, variances = np.empty(alpha.shape), np.empty(n)
         for rows, inverse in _blocks_of_inverse(self.factor, n, groups):
-            local = H.T[rows]
-            # The shortfall from one keeps a block invertible when it holds all of a trend term.
-            covariance = _invert(inverse - (1 - 1e-13) * local @ local.transpose(0, 2, 1))
+            covariance = (
+                _invert(inverse) if self.data.trend is None else self._with_trend(rows, inverse)
+            )
             errors[rows] = covariance @ alpha[rows]
-            variances[rows] = np.diagonal(covariance, axis1=1, axis2=2)
-            inflation = np.abs(np.sum(local * (covariance @ local), axis=(1, 2)))
-            errors[rows[inflation > 1e10]] = variances[rows[inflation > 1e10]] = np.nan
+            variances[rows] = covariance.diagonal(axis1=1, axis2=2)
         return errors, variances
+
+    def _with_trend(self, rows: Indices, inverse: Floats) -> Floats:
+        """The inverses of blocks of P, from those blocks of K^-1."""
+        assert self.correction is not None
+        local = self.correction.T[rows]
+        # The shortfall from one keeps a block invertible when it holds all of a trend term.
+        covariance = _invert(inverse - (1 - 1e-13) * local @ local.transpose(0, 2, 1))
+        inflation = np.abs(np.sum(local * (covariance @ local), axis=(1, 2)))
+        covariance[inflation > 1e10] = np.nan
+        return covariance
 
 
 def _invert(blocks: Floats) -> Floats:

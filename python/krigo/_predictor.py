@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils import check_array
 
 from krigo import _core
-from krigo._covariance import is_numeric, native_description
+from krigo._covariance import native_description
 from krigo._exact import ExactProcess
 from krigo._process import LATENT, MEAN_ONLY, NOISY, Process
 from krigo._typing import Rows
-from krigo._validation import ready_queries
+from krigo._validation import is_numeric, ready_queries
 
 # Half of the promised 1e-3, since the check sees only a sample of the inputs.
 _FLOAT32_LIMIT = 5e-4

@@ -9,9 +9,10 @@ import numpy as np
 from sklearn.utils import assert_all_finite
 
 from krigo import _core
-from krigo._covariance import is_numeric, native_description, query_operands
+from krigo._covariance import native_description, query_operands
 from krigo._data import Data, Units, moments
 from krigo._typing import Description, Floats, Indices, Rows
+from krigo._validation import is_numeric
 from krigo.kernels import Kernel
 
 # What `Process.predict` returns beside the mean; the values of the core's Spread.

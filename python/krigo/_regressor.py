@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import gaussian_process
 from sklearn.base import _fit_context, clone
 from sklearn.exceptions import NotFittedError
+from sklearn.gaussian_process import GaussianProcessRegressor as _Stock
 from sklearn.preprocessing._data import _handle_zeros_in_scale
 from sklearn.utils import assert_all_finite, check_random_state
 from sklearn.utils.validation import validate_data
@@ -23,9 +23,8 @@ from krigo._likelihood import OWN_THETA, likelihood
 from krigo._runtime import map_tasks
 from krigo._sampling import draw
 from krigo._typing import Floats, Rows, Seed
+from krigo._watched import Untouched, Watched
 from krigo.kernels import RBF, ConstantKernel, Kernel
-
-_Stock = gaussian_process.GaussianProcessRegressor
 
 # Below this the optimiser's Python outweighs an evaluation; above, one evaluation fills the cores.
 _ROWS_FOR_PARALLEL_RESTARTS = range(120, 700)
@@ -34,19 +33,16 @@ _ROWS_FOR_PARALLEL_RESTARTS = range(120, 700)
 class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
     """scikit-learn's `GaussianProcessRegressor` on the native core.
 
-    The parameters, the fitted attributes and the answers are scikit-learn's. Every prediction
-    reads `kernel_`, `X_train_`, `alpha_` and `L_` afresh, so programs may edit or assign them.
+    The parameters, the fitted attributes and the answers are scikit-learn's. Programs may edit or
+    assign `kernel_`, `X_train_`, `alpha_` and `L_`: once one is touched, predictions reread them.
     """
 
     _warns_of_negative_variance = True
     alpha: Any
-    X_train_: Rows
-    y_train_: Floats
-
-    @cached_property
-    def L_(self) -> Floats:
-        """The lower Cholesky factor, unpacked on first use."""
-        return self._factor.dense()
+    _factor: Any
+    kernel_, X_train_, y_train_, alpha_ = Watched(), Watched(), Watched(), Watched()
+    _y_train_mean, _y_train_std = Watched(), Watched()
+    L_ = Watched(on_first_use=lambda model: model._factor.dense())
 
     @_fit_context(prefer_skip_nested_validation=True)  # type: ignore[untyped-decorator]
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -54,10 +50,10 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         with all_or_nothing(self):
             self.kernel_ = ConstantKernel() * RBF() if self.kernel is None else clone(self.kernel)
             self._rng = check_random_state(self.random_state)
-            X, y = validate_data(
+            rows, y = validate_data(
                 self, X, y, multi_output=True, y_numeric=True, **self._input_rules()
             )
-            self._store_training_data(self._learn_inputs(X), np.asarray(y, dtype=np.float64))
+            self._store_training_data(self._learn_inputs(rows), np.asarray(y, dtype=np.float64))
             optimum = self._optimize() if self.optimizer is not None else None
             try:
                 self._adopt([ExactProcess.fit(self.kernel_, self._data(), self._units())])
@@ -73,6 +69,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
                 theta = self.kernel_.theta
                 value = self.log_marginal_likelihood(theta, clone_kernel=False)
                 self.log_marginal_likelihood_value_ = value
+            self._untouched = Untouched(self._processes()[0] if self.copy_X_train else None)
         return self
 
     def _learn_inputs(self, X: Rows) -> Rows:
@@ -169,7 +166,9 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
             return super().log_marginal_likelihood(theta, eval_gradient)
         if not clone_kernel:
             self.kernel_.theta, theta = theta, OWN_THETA
-        function = likelihood(self.kernel_, self._data())
+        if "kernel_" not in self.__dict__:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        function = likelihood(self.__dict__["kernel_"], self._data())
         value, gradient, _ = function.evaluate(np.asarray(theta), int(eval_gradient))
         return (np.float64(value), gradient) if eval_gradient else np.float64(value)
 
@@ -185,7 +184,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
 
         `include_noise=False` leaves the white noise out. Before `fit`, this is the prior.
         """
-        if hasattr(self, "X_train_"):
+        if "X_train_" in self.__dict__:
             shared = GaussianProcessMethods.predict
             return shared(self, X, return_std, return_cov, include_noise=include_noise)
         kernel = self.kernel
@@ -199,7 +198,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
 
     def sample_y(self, X: ArrayLike, n_samples: int = 1, random_state: Seed = 0) -> Floats:
         """Return joint draws, (m, n_samples) or (m, targets, n_samples), even before `fit`."""
-        if hasattr(self, "X_train_"):
+        if "X_train_" in self.__dict__:
             return GaussianProcessMethods.sample_y(self, X, n_samples, random_state)
         covariance = np.atleast_3d(self.predict(X, return_cov=True)[1])
         shape = covariance.shape[2], n_samples
@@ -226,10 +225,11 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         return {} if vectors else {"dtype": None, "ensure_2d": False}
 
     def _units(self) -> Units:
-        return Units(None, None, self._y_train_mean, self._y_train_std)
+        state = self.__dict__
+        return Units(None, None, state["_y_train_mean"], state["_y_train_std"])
 
     def _data(self) -> Data:
-        X, added = np.asarray(self.X_train_), self.__dict__.get("_added_noise", ())
+        X, added = np.asarray(self.__dict__["X_train_"]), self.__dict__.get("_added_noise", ())
         noise = np.empty(len(X))
         first = max(len(X) - len(added), 0)
         if type(self.alpha) is float or np.size(self.alpha) in (1, first):
@@ -241,16 +241,16 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         return Data(X, self.__dict__.get("y_train_", OWN_THETA), noise)
 
     def _processes(self) -> Sequence[ExactProcess]:
-        if not hasattr(self, "X_train_"):
+        state = self.__dict__
+        if "_untouched" in state and (process := state["_untouched"].process) is not None:
+            return [process]
+        if "X_train_" not in state:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        factor, dense = self.__dict__.get("_factor"), self.__dict__.get("L_")
+        factor, dense = state.get("_factor"), state.get("L_")
         if dense is not None and (factor is None or not factor.equals(dense)):
             factor = self._factor = _core.Factor(dense)
-        return [
-            ExactProcess(
-                self.kernel_, self._data(), self._units(), None, None, np.nan, factor, self.alpha_
-            )
-        ]
+        parts = state["kernel_"], self._data(), self._units()
+        return [ExactProcess(*parts, factor=factor, alpha=state["alpha_"])]
 
     def _adopt(self, processes: Sequence[ExactProcess]) -> None:
         (process,) = processes
@@ -261,7 +261,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         self._factor = process.factor
         self.alpha_ = process.alpha.reshape(self.y_train_.shape)
         self.log_marginal_likelihood_value_ = np.float64(process.log_likelihood)
-        vars(self).pop("L_", None)
+        self.__dict__.pop("L_", None)
 
     def _noise_of_new_rows(self, known: Floats | None) -> ArrayLike:
         if known is not None:

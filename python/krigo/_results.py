@@ -29,14 +29,14 @@ class LeaveOut:
         """From standardised values; every field has a last axis of targets."""
         y = y.reshape(errors.shape)
         std = np.sqrt(np.maximum(variances, np.finfo(np.float64).tiny))[:, None]
-        residuals, spread = errors / std, y.var(axis=0)
+        residuals, spread, known = errors / std, y.var(axis=0), ~np.isnan(variances)
         return cls(
             units.y_mean + units.y_scale * y,
             units.y_mean + units.y_scale * (y - errors),
-            np.broadcast_to(std, y.shape) * units.y_scale,
+            std * np.ones_like(spread) * units.y_scale,
             residuals,
-            np.nanmean(errors**2, axis=0) / np.where(spread > 0, spread, 1.0),
-            np.maximum(1.0, np.nanmax(np.abs(residuals), axis=0) / 3),
+            np.mean(errors[known] ** 2, axis=0) / np.where(spread > 0, spread, 1.0),
+            np.maximum(1.0, np.abs(residuals[known]).max(axis=0) / 3),
         )
 
 

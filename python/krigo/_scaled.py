@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 from krigo._data import Units, moments
 from krigo._regressor import GaussianProcessRegressor
 from krigo._typing import Floats, Rows
+from krigo._watched import Watched
 
 
 class ScaledGaussianProcessRegressor(GaussianProcessRegressor):
@@ -21,8 +22,7 @@ class ScaledGaussianProcessRegressor(GaussianProcessRegressor):
     `kernel_` and `X_train_` are in standardised units, and every method takes physical ones.
     """
 
-    x_mean_: Floats
-    x_std_: Floats
+    x_mean_, x_std_ = Watched(), Watched()
     _frozen_scaling: tuple[Floats, Floats] | None = None
 
     def freeze_scaling(self, x_mean: ArrayLike, x_std: ArrayLike) -> Self:
@@ -80,4 +80,7 @@ class ScaledGaussianProcessRegressor(GaussianProcessRegressor):
         return {}
 
     def _units(self) -> Units:
-        return Units(self.x_mean_, self.x_std_, self._y_train_mean, self._y_train_std)
+        state = self.__dict__
+        return Units(
+            state["x_mean_"], state["x_std_"], state["_y_train_mean"], state["_y_train_std"]
+        )

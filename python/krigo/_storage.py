@@ -144,8 +144,6 @@ def _restore(content: dict[str, Any]) -> Any:
     model = kind(**content["parameters"])
     for name, attribute in _FIELDS[kind].items():
         setattr(model, attribute, content[name])
-    if content["feature_names"] is not None:
-        model.feature_names_in_ = np.array(content["feature_names"], dtype=object)
     if isinstance(model, Kriging):
         model._set_choices([_restore_choice(saved) for saved in content["targets"]])
     elif isinstance(model, GaussianProcessRegressor) and content["factor"] is not None:
@@ -157,4 +155,15 @@ def _restore(content: dict[str, Any]) -> Any:
         )  # any y gives the factor
         process, _ = with_least_jitter(lambda d: ExactProcess.fit(kernel, d, Units()), kernel, data)
         model._factor = process.factor
+    _verify(model, content["targets"][0]["data"]["X"] if kind is Kriging else content["X"])
+    if content["feature_names"] is not None:
+        names = np.array(content["feature_names"], dtype=object)
+        model.feature_names_in_ = names.reshape(model.n_features_in_)
     return model
+
+
+def _verify(model: Any, X: Any) -> None:
+    """The core checks every shape as it predicts, so one prediction shows that the parts fit."""
+    model._validate_params()
+    model.predict(np.zeros((1, X.shape[1])))
+    model.n_features_in_ = X.shape[1]

@@ -4,9 +4,23 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from krigo._typing import Rows
+
+
+def is_numeric(X: Rows) -> bool:
+    return X.ndim == 2 and X.dtype.kind in "fiub"
+
+
+def as_points(X: ArrayLike, name: str) -> Rows:
+    """A finite matrix of numbers; `check_array` alone costs more than a small kernel matrix."""
+    points = np.atleast_2d(X)
+    if is_numeric(points) and points.size > 0 and np.isfinite(points).all():
+        return points
+    return np.asarray(check_array(points, input_name=name))
 
 
 def ready_queries(X: Any, n_features: int | None, names: Rows | None) -> Rows | None:

@@ -23,10 +23,10 @@ from sklearn.gaussian_process.kernels import (
     Sum,
     WhiteKernel,
 )
-from sklearn.utils import check_array
 
 from krigo import _core
 from krigo._typing import Description, Floats
+from krigo._validation import as_points
 
 __all__ = [
     "RBF",
@@ -76,10 +76,9 @@ class _CompactKernel(StationaryKernelMixin, NormalizedKernelMixin, Kernel):
         """Return k(X, Y) and, if asked, its gradient by the log length scales."""
         if eval_gradient and Y is not None:
             raise ValueError("Gradient can only be evaluated when Y is None.")
-        X = check_array(np.atleast_2d(X), input_name="X")
-        Y = None if Y is None else check_array(np.atleast_2d(Y), input_name="Y")
-        K = _core.kernel_matrix(self._describe(), X, Y)
-        return (K, _core.kernel_gradient(self._describe(), X)) if eval_gradient else K
+        rows, others = as_points(X, "X"), None if Y is None else as_points(Y, "Y")
+        K = _core.kernel_matrix(self._describe(), rows, others)
+        return (K, _core.kernel_gradient(self._describe(), rows)) if eval_gradient else K
 
     def __repr__(self) -> str:
         scales = ", ".join(f"{scale:.3g}" for scale in np.ravel(self.length_scale))

@@ -55,7 +55,7 @@ class _View:
     def predict(self, varied: dict[int, Floats], spread: int) -> tuple[Floats, Floats]:
         """Mean and std with the `varied` columns changed, and the others held at `at`."""
         shape = next(iter(varied.values())).shape
-        rows = np.tile(self.at, (np.prod(shape), 1))
+        rows = np.tile(self.at, (int(np.prod(shape)), 1))
         for column, values in varied.items():
             rows[:, column] = values.ravel()
         mean, std, _ = self._process.predict(rows, spread)

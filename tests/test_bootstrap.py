@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from krigo import GaussianProcessRegressor, Kriging, bootstrap
+from krigo._bootstrap import _Resampler
+from support import KERNELS, close, sample, surface
+
+X, y, Q = sample()
+NOISE = np.linspace(0, 0.3, len(y))
+FIXED = {"standardize": False, "optimize": False}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Kriging(KERNELS["rbf"], trend="linear", **FIXED),
+        Kriging(KERNELS["subclass"], **FIXED),
+        Kriging(KERNELS["rbf"], method="neighbors", n_neighbors=60, **FIXED),
+    ],
+)
+def test_a_resample_equals_a_fit_on_the_drawn_rows(model):
+    (process,) = clone(model).fit(X, y, NOISE)._processes()
+    predictions = _Resampler(process, Q, refit=False)((7, 0, 3))
+    for rows, mean in zip(
+        np.random.default_rng([7, 0]).integers(60, size=(3, 60)), predictions, strict=True
+    ):
+        close(mean[:, 0], clone(model).fit(X[rows], y[rows], NOISE[rows]).predict(Q))
+
+
+@pytest.mark.parametrize("refit", [False, True])
+@pytest.mark.parametrize(
+    "model", [Kriging("Matern 5/2"), GaussianProcessRegressor(KERNELS["rbf"], normalize_y=True)]
+)
+def test_shapes_and_seeds(model, refit):
+    model = clone(model).fit(X, np.column_stack([y, 50 + y]))
+    first, again, other = (
+        bootstrap(model, Q, 30, refit=refit, random_state=s).predictions for s in (0, 0, 1)
+    )
+    assert first.shape == (30, len(Q), 2)
+    np.testing.assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
+    assert np.abs(first.mean(axis=0) - model.predict(Q)).max() < 0.15
+
+
+def test_refitting_keeps_the_nugget_and_widens_the_interval():
+    model = Kriging("Matern 5/2").fit(X, y)
+    frozen, refitted = (
+        bootstrap(model, X, 200, refit=r, random_state=0).predictions for r in (False, True)
+    )
+    assert np.mean(np.abs(refitted - y) < 1e-3) < 0.05  # a collapsed nugget would interpolate 63%
+    assert 1 < refitted.std(axis=0).mean() / frozen.std(axis=0).mean() < 1.5
+
+
+def test_coverage():
+    inside = []
+    for seed in range(40):
+        X, y, Q = sample(100, 2, 50, seed=seed)
+        model = Kriging("Matern 5/2", n_starts=2).fit(X, y)
+        ends = [
+            bootstrap(model, Q, 200, refit=r, random_state=seed).interval(0.9)
+            for r in (False, True)
+        ]
+        inside.append([np.mean((low < surface(Q)) & (surface(Q) < high)) for low, high in ends])
+    frozen, refitted = np.mean(inside, axis=0)
+    print(f"coverage of 90% intervals: {frozen:.3f} frozen, {refitted:.3f} refitted")
+    assert 0.83 < frozen < refitted < 0.95
+
+
+def test_refusals_and_progress(capsys):
+    model = Kriging("Matern 5/2").fit(X, y)
+    with pytest.raises(ValueError, match="n_resamples"):
+        bootstrap(model, Q, 0)
+    with pytest.raises(MemoryError, match="GB"):
+        bootstrap(model, Q, 10**12)
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        bootstrap(model, Q, 50, verbose=True).interval(95)
+    assert "100%" in capsys.readouterr().err

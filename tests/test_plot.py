@@ -1,0 +1,58 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+from krigo import GaussianProcessRegressor, Kriging, plot
+from support import KERNELS, close, sample
+
+X, y, _ = sample()
+NAMES = [r"cost $\nonsense$", "_b", "c"]
+MODEL = Kriging({r"$\oops$": KERNELS["rbf"], "b": KERNELS["matern32"]}).fit(
+    pd.DataFrame(10 * X, columns=NAMES), y
+)
+
+
+@pytest.fixture(autouse=True)
+def _draw_and_close():
+    yield
+    for number in plt.get_fignums():
+        plt.figure(number).canvas.draw()  # would fail if a name were read as a formula
+    plt.close("all")
+
+
+def test_slices_show_the_prediction():
+    axes = plot.slices(MODEL, at=[1, 2, 3])
+    assert [ax.get_xlabel() for ax in axes] == NAMES
+    grid, mean = axes[1].lines[0].get_data()
+    close(mean, MODEL.predictor()(np.column_stack([np.full(200, 1), grid, np.full(200, 3)])))
+
+
+def test_given_axes_and_targets():
+    model = GaussianProcessRegressor(KERNELS["rbf"], normalize_y=True).fit(
+        X, np.column_stack([y, y + 100])
+    )
+    _, ax = plt.subplots()
+    assert plot.slices(model, [0], target=1, axes=ax)[0] is ax
+    assert ax.lines[0].get_ydata().min() > 90
+
+
+def test_surface():
+    mean, std = plot.surface(MODEL, ("c", 0))
+    assert (mean.get_xlabel(), std.get_ylabel()) == ("c", NAMES[0])
+
+
+def test_diagnostics():
+    close(tuple(plot.diagnostics(MODEL)[0].lines[0].get_data()), (MODEL.loo().mean, y))
+
+
+def test_candidates():
+    widths = [bar.get_width() for bar in plot.candidates(MODEL).patches]
+    assert widths == [each.loo_score for each in MODEL.candidates_.values()]
+
+
+def test_refusals():
+    with pytest.raises(ValueError, match="no input 'z'"):
+        plot.slices(MODEL, ["z"])
+    with pytest.raises(ValueError, match="two different"):
+        plot.surface(MODEL, (0, 0))

@@ -1,0 +1,133 @@
+import pickle
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+from krigo import GaussianProcessRegressor, Kriging
+from krigo.kernels import RBF
+from support import KERNELS, NATIVE_KERNELS, close, each, sample
+
+X, y, Q = sample(130, m=100)
+Y = np.column_stack([y, 2 - y])
+MODELS = {
+    "drop-in": GaussianProcessRegressor(KERNELS["rbf"], optimizer=None).fit(X, y),
+    "shared": GaussianProcessRegressor(KERNELS["rbf"], optimizer=None).fit(X, Y),
+    "called": GaussianProcessRegressor(KERNELS["subclass"], optimizer=None).fit(X, y),
+    "separate": Kriging(KERNELS["rbf"], trend="linear", optimize=False).fit(X, Y),
+    "neighbors": Kriging(KERNELS["rbf"], method="neighbors", optimize=False).fit(X, y),
+}
+each_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+
+
+@each_model
+def test_equals_predict(model):
+    predictor = pickle.loads(pickle.dumps(model.predictor()))
+    np.testing.assert_array_equal(predictor(Q.tolist()), model.predict(Q))
+    for noisy in (True, False):
+        np.testing.assert_array_equal(
+            predictor(Q, True, include_noise=noisy), model.predict(Q, True, include_noise=noisy)
+        )
+
+
+@each_model
+def test_out(model):
+    expected, predictor = model.predict(Q, True), model.predictor()
+    mean, std = np.moveaxis(np.empty((*expected[0].shape, 2)), -1, 0)  # strided
+    assert predictor(Q, out=mean) is mean
+    assert predictor(Q, True, out=(mean, std))[1] is std
+    np.testing.assert_array_equal((mean, std), expected)
+    for bad in (
+        mean[1:],
+        mean.astype(np.float32),
+        mean.tolist(),
+        np.broadcast_to(mean, mean.shape),
+    ):
+        with pytest.raises(ValueError, match=r"out|read-only"):
+            predictor(Q, out=bad)
+
+
+@each_model
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (Q[0], "2D"),
+        (Q[:0], "at least one row"),
+        (Q[:, :2], "3 features"),
+        (Q * np.nan, "NaN"),
+        (Q * 1j, "Complex"),
+    ],
+)
+def test_bad_queries(model, bad, cause):
+    with pytest.raises(ValueError, match=cause):
+        model.predictor()(bad)
+
+
+@each_model
+def test_many_threads(model):
+    predictor, sizes = model.predictor(), [1, 5, 3000] * 8
+    queries = [sample(m=m, seed=i)[2] for i, m in enumerate(sizes)]
+    with ThreadPoolExecutor(6) as pool:
+        for rows, result in zip(
+            queries, pool.map(lambda A: predictor(A, True), queries), strict=True
+        ):
+            close(result, model.predict(rows, True), 0)
+
+
+def test_is_frozen():
+    model = clone(MODELS["drop-in"]).fit(X, y)
+    predictor, before = model.predictor(), model.predict(Q)
+    model.alpha_[:] = model.X_train_[:] = model.kernel_.k1.k2.length_scale[0] = 1
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(predictor))(Q), before)
+    with pytest.raises(AttributeError, match="immutable"):
+        predictor.error = 1
+
+
+def test_column_names():
+    frame = pd.DataFrame(X, columns=list("abc"))
+    predictor = clone(MODELS["drop-in"]).fit(frame, y).predictor()
+    np.testing.assert_array_equal(predictor(frame), predictor(X))
+    with pytest.raises(ValueError, match="columns"):
+        predictor(frame[list("cba")])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_memory_map_is_not_copied(tmp_path, dtype):
+    rows = np.memmap(tmp_path / "rows", dtype, "w+", shape=(400_000, 3))
+    rows[-100:] = Q
+    out, predictor = (
+        np.memmap(tmp_path / "out", np.float64, "w+", shape=len(rows)),
+        MODELS["drop-in"].predictor(),
+    )
+    tracemalloc.start()
+    predictor(rows, out=out)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50_000
+    np.testing.assert_array_equal(out[-100:], predictor(Q.astype(dtype)))
+
+
+@each(NATIVE_KERNELS)
+def test_float32(kernel):
+    model = Kriging(kernel, trend="linear", optimize=False).fit(X, y)
+    predictor = model.predictor(np.float32)
+    result = predictor(Q, True)
+    assert result[0].dtype == result[1].dtype == np.float32
+    assert (
+        np.abs(np.subtract(result, model.predict(Q, True))).max() / y.std()
+        < 3 * predictor.error
+        < 1e-3
+    )
+    np.testing.assert_array_equal(predictor(Q[:2], True), np.array(result)[:, :2])
+
+
+def test_float32_refusals():
+    with pytest.raises(ValueError, match="ill-conditioned"):
+        GaussianProcessRegressor(RBF(), optimizer=None).fit(X, y).predictor(np.float32)
+    with pytest.raises(ValueError, match="exact model"):
+        MODELS["neighbors"].predictor(np.float32)
+    with pytest.raises(ValueError, match="dtype"):
+        MODELS["drop-in"].predictor(int)

@@ -1,0 +1,188 @@
+"""Instruction sets, threads, forks, interrupts and memory."""
+
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import krigo
+from krigo import GaussianProcessRegressor, Kriging, _core
+from support import KERNELS, ROOT, run_python, sample
+
+# The sanitiser keeps freed memory, and aborts where an allocation would fail.
+measures_memory = pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="under AddressSanitizer")
+THREADS = "import krigo; print(krigo._core.thread_count())"
+
+
+@pytest.mark.skipif("KRIGO_ISA" in os.environ, reason="one instruction set was asked for")
+@pytest.mark.parametrize("isa", _core.available_isas[1:])
+def test_the_other_instruction_sets(isa):
+    names = ["parity/test_answers", "parity/test_properties"]
+    names += [
+        f"test_{name}"
+        for name in (
+            "methods",
+            "likelihood",
+            "kernels",
+            "kriging",
+            "neighbors",
+            "predictor",
+            "toolkit",
+        )
+    ]
+    files = [str(ROOT / "tests" / f"{name}.py") for name in names]
+    code = (
+        f"import sys, pytest, krigo; krigo.show_config(); sys.exit(pytest.main({['-q', *files]}))"
+    )
+    assert f"instruction set: {isa} " in run_python(code, KRIGO_ISA=isa).stdout
+
+
+def test_an_unknown_instruction_set():
+    assert "KRIGO_ISA is 'z80'" in run_python("import krigo", check=False, KRIGO_ISA="z80").stderr
+
+
+def test_thread_limits():
+    assert run_python(THREADS, OMP_NUM_THREADS="1").stdout == "1\n"
+    pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
+    assert run_python(pin + THREADS).stdout == "1\n"
+    assert int(run_python(THREADS, OMP_NUM_THREADS="").stdout) == len(os.sched_getaffinity(0))
+    before = threadpool_info()
+    with threadpool_limits(1):
+        assert _core.thread_count() == 1
+    Kriging().fit(*sample()[:2])
+    assert threadpool_info() == before
+    assert np.float64(1e-300) * 1e-10 > 0  # denormals are not left switched off
+
+
+def test_any_thread_count_gives_the_same_bits():
+    def results():
+        X, y, Q = sample(700, m=2000)
+        drop_in = GaussianProcessRegressor(
+            KERNELS["rbf"], n_restarts_optimizer=1, random_state=0
+        ).fit(X[:300], y[:300])
+        models = [
+            drop_in,
+            Kriging(n_starts=2).fit(X, y),
+            Kriging(n_starts=1, method="neighbors").fit(X, y),
+        ]
+        return [model.predict(Q, True) for model in models]
+
+    with threadpool_limits(1):
+        serial = results()
+    np.testing.assert_array_equal(results(), serial)
+
+
+def test_a_forked_child():
+    run_python("""
+        import multiprocessing, numpy as np, krigo, support
+        X, y, Q = support.sample(300, m=5000)
+        def work(_=None):
+            return krigo.Kriging(n_starts=1).fit(X, y).predict(Q, True)
+        expected = work()
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            np.testing.assert_array_equal(pool.map(work, range(2)), [expected] * 2)
+    """)
+
+
+def test_the_gil_is_released():
+    X, y, Q = sample(1500, m=40_000)
+    model = GaussianProcessRegressor(KERNELS["rbf"], optimizer=None).fit(X, y)
+    worker, turns = threading.Thread(target=model.predict, args=(Q, True)), 0
+    worker.start()
+    while worker.is_alive():
+        time.sleep(0.001)
+        turns += 1
+    assert turns > 10
+
+
+LONG_CALLS = {
+    "predict": lambda model: model.predict(np.zeros((10**7, 3)), return_std=True),
+    "fit": lambda model: model.set_params(method="exact").fit(*sample(15_000)[:2]),
+    "search": lambda model: model.set_params(kernel="auto", optimize=True, n_starts=10_000).fit(
+        *sample(500)[:2]
+    ),
+    "neighbors": lambda model: model.set_params(n_neighbors=500).fit(*sample(50_000)[:2]),
+    "update": lambda model: model.update(*sample(15_000, seed=1)[:2]),
+    "bootstrap": lambda model: krigo.bootstrap(model, np.zeros((1, 3)), 10**5, refit=True),
+}
+
+
+@pytest.mark.parametrize("call", LONG_CALLS.values(), ids=LONG_CALLS)
+def test_an_interrupt_ends_the_call_and_keeps_the_model(call):
+    X, y, Q = sample(1000)
+    model = Kriging(KERNELS["rbf"], optimize=False).fit(X, y)
+    before = model.predict(Q, True)
+    timer = threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT))
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        call(model)
+    np.testing.assert_array_equal(model.predict(Q, True), before)
+
+
+PEAK = """
+    import re, numpy as np, krigo, support
+    def peak():
+        return 1024 * int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+@measures_memory
+def test_a_fit_holds_under_three_matrices():
+    run_python(
+        PEAK
+        + """
+    X, y, _ = support.sample(2000, 10)
+    kernel = krigo.build_kriging_candidate_kernels(10)["Matern 5/2"]
+    before = peak()
+    krigo.GaussianProcessRegressor(kernel, optimizer=lambda f, x, bounds: (x, f(x)[0])).fit(X, y)
+    assert peak() - before < 2 * 8 * 2000**2
+    """
+    )
+
+
+@measures_memory
+def test_prediction_memory_does_not_grow_with_the_rows():
+    run_python(
+        PEAK
+        + """
+    X, y, Q = support.sample(50, m=2_000_000)
+    model = krigo.Kriging().fit(X, y)
+    before = peak()
+    model.predict(Q, return_std=True)
+    assert peak() - before < 2 * 8 * len(Q) + 6e6
+    """
+    )
+
+
+@measures_memory
+def test_repeated_calls_leak_nothing():
+    run_python(
+        PEAK
+        + """
+    X, y, Q = support.sample(10, m=5)
+    model = krigo.GaussianProcessRegressor(support.KERNELS["rbf"], optimizer=None)
+    for call in range(101_000):
+        if call == 1000:
+            before = peak()
+        model.fit(X, y).predict(Q, return_std=True)
+    assert peak() - before < 1e6
+    """
+    )
+
+
+@measures_memory
+def test_running_out_of_memory_raises():
+    run_python("""
+        import pytest, krigo, support, fuzz_load
+        X, y, Q = support.sample(12_000)
+        model = krigo.GaussianProcessRegressor(alpha=0.1, optimizer=None).fit(X[:900], y[:900])
+        before = model.predict(Q)
+        fuzz_load.cap_memory(2**28)
+        with pytest.raises(MemoryError):
+            model.fit(X, y)
+        assert (model.predict(Q) == before).all()
+    """)

@@ -1,0 +1,153 @@
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+import krigo
+from krigo import GaussianProcessRegressor, Kriging, load, save
+from support import KERNELS, NATIVE_KERNELS, ROOT, close, each, run_python, sample
+
+X, y, Q = sample(40)
+FRAME, QUERIES = (pd.DataFrame(A, columns=["a", "b $", "ç"]) for A in (X, Q))
+Y = np.column_stack([y, y**2])
+FIXTURES = ROOT / "tests" / "fixtures"
+MODELS = {
+    "regressor": GaussianProcessRegressor(
+        KERNELS["periodic"],
+        alpha=np.full(40, 0.01),
+        normalize_y=True,
+        random_state=np.random.RandomState(0),
+    ),
+    "scaled": krigo.ScaledGaussianProcessRegressor(KERNELS["rbf"]).freeze_scaling(
+        [0, 1, 2], [1, 2, 3]
+    ),
+    "average": krigo.WeightedAverageRegressor(0.3),
+    "kriging": Kriging(trend="linear", objective="reml"),
+    "neighbors": Kriging({"mine": KERNELS["spherical"]}, method="neighbors", n_neighbors=7),
+}
+
+
+def answers(model):
+    return model.predict(QUERIES) if hasattr(model, "sigma") else model.predict(QUERIES, True)
+
+
+def round_trip(model, folder):
+    save(model, folder / "model.krigo")
+    return load(str(folder / "model.krigo"))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_round_trip(name, tmp_path):
+    model = clone(MODELS[name]).fit(FRAME, Y)
+    loaded = round_trip(model, tmp_path)
+    np.testing.assert_array_equal(answers(loaded), answers(model))
+    assert {name for name in vars(model) if name.endswith("_")} <= set(vars(loaded))
+    np.testing.assert_array_equal(answers(clone(loaded).fit(FRAME, Y)), answers(model))
+    if isinstance(model, Kriging):
+        assert loaded.summary() == model.summary()
+    if name != "average":
+        model.update(
+            QUERIES[:3],
+            Y[:3],
+            noise_variance=np.outer([1, 2, 3], Y.var(axis=0)) if name == "regressor" else 0.1,
+        )
+        close(answers(round_trip(model, tmp_path)), answers(model))
+
+
+@each(NATIVE_KERNELS | {"pairwise": KERNELS["pairwise"]})
+def test_every_kernel(kernel, tmp_path):
+    assert (
+        round_trip(GaussianProcessRegressor(kernel, optimizer=None).fit(X, y), tmp_path).kernel_
+        == kernel
+    )
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_version_1_files_open(name):
+    expected = json.loads((FIXTURES / "version1.json").read_text())[name]
+    close(np.array(answers(load(FIXTURES / f"version1_{name}.krigo")))[..., :3, :], expected)
+
+
+def test_size_is_linear(tmp_path):
+    round_trip(
+        GaussianProcessRegressor(KERNELS["rbf"], optimizer=None).fit(*sample(2000)[:2]), tmp_path
+    )
+    assert (tmp_path / "model.krigo").stat().st_size < 2000 * 8 * 6
+
+
+def test_what_cannot_be_saved(tmp_path):
+    with pytest.raises(NotFittedError):
+        save(Kriging(), tmp_path / "model")
+    with pytest.raises(TypeError, match="Stretched cannot be saved"):
+        save(
+            GaussianProcessRegressor(KERNELS["subclass"], optimizer=None).fit(X, y),
+            tmp_path / "model",
+        )
+    assert not [*tmp_path.iterdir()]
+
+
+def test_an_interrupted_save_leaves_the_earlier_file(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    path, model = tmp_path / "model", Kriging().fit(X, y)
+    path.write_text("earlier")
+    monkeypatch.setattr(zipfile.ZipFile, "writestr", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        save(model, path)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"",
+        b"x,y\n1,2\n",
+        pickle.dumps([1]),
+        (FIXTURES / "version1_kriging.krigo").read_bytes()[:-9],
+    ],
+    ids=["empty", "text", "pickle", "truncated"],
+)
+def test_foreign_and_truncated_files(content, tmp_path):
+    (tmp_path / "file").write_bytes(content)
+    with pytest.raises(ValueError, match="not a krigo model, or is damaged"):
+        load(tmp_path / "file")
+
+
+@pytest.mark.parametrize(
+    ("document", "compression", "cause"),
+    [
+        ('{"version": 2}', 0, "version 2.*Upgrade"),
+        ('{"version": 1, "content": ' + "[" * 200 + "]" * 200 + "}", 0, "nesting"),
+        ("[" * 100_000, 0, "damaged"),
+        ('{"version": 1, "content": {"array": [0, "<f8", [1000000, 1000000]]}}', 0, "reshape"),
+        ('{"version": 1, "content": {"kernel": ["eval", {}]}}', 0, "damaged"),
+        (" " * 2**24 + "{}", 0, "too large"),
+        ("{}", zipfile.ZIP_DEFLATED, "compressed"),
+    ],
+    ids=[
+        "newer",
+        "deep",
+        "deeper",
+        "oversized array",
+        "unknown class",
+        "oversized text",
+        "compressed",
+    ],
+)
+def test_limits(document, compression, cause, tmp_path):
+    with zipfile.ZipFile(tmp_path / "file", "w", compression) as archive:
+        archive.writestr("krigo.json", document)
+        archive.writestr("arrays/0", bytes(8))
+    with pytest.raises(ValueError, match=cause):
+        load(tmp_path / "file")
+
+
+def test_damaged_copies(tmp_path):
+    result = run_python(f"import fuzz_load; fuzz_load.main({str(tmp_path)!r})")
+    assert "refused" in result.stdout
