@@ -27,7 +27,7 @@ def likelihood(n, d, target=None):
         stock, expected = timed(partial(model.to_sklearn().log_marginal_likelihood, k.theta, True))
         agree(result, expected)
     return {
-        "likelihood and gradient: n, d": f"{n}, {d}",
+        "with gradient; n, d": f"likelihood, {n}, {d}",
         "krigo": duration(ours),
         "gpflash": against(ours, flash, target),
         "scikit-learn": against(ours, stock),

@@ -42,7 +42,7 @@ bool equals(const Cholesky& L, const Array<double>& array) {
 }
 
 py::array inverse(const Cholesky& L) {
-    const py::array_t<double> out({L.size(), L.size()});
+    py::array_t<double> out({L.size(), L.size()});
     const Output view = view_of<double>(out);
     without_gil([&] { engine().inverse(L, view); });
     return out;

@@ -62,7 +62,7 @@ public:
     py::array weighted_average(double sharpness, const Array<double>& X, bool weights) const {
         const Input queries = view_of<const double>(X);
         require(queries.cols == problem_.X.cols, "X has the wrong number of columns.");
-        const py::array_t<double> out({queries.rows, weights ? problem_.X.rows : problem_.Y.cols});
+        py::array_t<double> out({queries.rows, weights ? problem_.X.rows : problem_.Y.cols});
         const Output view = view_of<double>(out);
         without_gil([&] {
             engine().weighted_average(problem_, sharpness, queries, weights ? Output{} : view,
@@ -117,7 +117,7 @@ py::array conditioning_sets(py::handle X, py::handle metric, Index neighbors, In
     const Input points = keep(X), scales = keep(metric, points.cols);
     require(neighbors > 0 && 0 < count && count <= points.rows,
             "Expected at least one neighbour and one row.");
-    const py::array_t<Index> out({count, neighbors + 1});
+    py::array_t<Index> out({count, neighbors + 1});
     const View<Index> view = view_of<Index>(out);
     without_gil([&] { engine().conditioning_sets(points, scales, view); });
     return out;

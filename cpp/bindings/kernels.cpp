@@ -128,7 +128,7 @@ py::array kernel_matrix(py::handle description, py::handle X, py::handle Y) {
     require(left.rows > 0 && (!right || right.rows > 0), "X and Y need at least one row.");
     require(!right || right.cols == left.cols, "X and Y must have the same number of columns.");
     Kernel kernel = parse_kernel(description, left.cols, keep);
-    const py::array_t<double> out({left.rows, right ? right.rows : left.rows});
+    py::array_t<double> out({left.rows, right ? right.rows : left.rows});
     const Output view = view_of<double>(out);
     without_gil([&] { engine().kernel_matrix(std::move(kernel), left, right, view); });
     return out;

@@ -154,7 +154,7 @@ private:
     template <class Fill>
     py::array matrix(Index rows, Index cols, Fill fill) const {
         require_factor();
-        const py::array_t<double> array({rows, cols});
+        py::array_t<double> array({rows, cols});
         without_gil([&, out = view_of<double>(array)] { fill(out); });
         return array;
     }

@@ -5,8 +5,6 @@
 // Neither K^-1 nor any D_i is stored: their tiles meet in L1.
 #pragma once
 
-#include <optional>
-
 #include "gp/conditioning.hpp"
 #include "linalg/inverse.hpp"
 
@@ -30,7 +28,7 @@ public:
         result.value = solver_.whiten(L_, restricted_);
         if (order == Order::value || size_ == 0 || !(result.value > floor)) return;
 
-        if (!U_) U_.emplace(n_);
+        if (!U_) U_ = std::make_unique<InverseFactor>(n_);
         // The serial back substitution hides behind the inversion.
         parallel_for(2, U_->flops(), [&](Index task, int) {
             task == 0 ? U_->assign(L_) : lay_out_low_rank(solver_.finish(L_, restricted_));
@@ -138,7 +136,7 @@ private:
     Factor<double> L_;
     Cholesky cholesky_;
     Solver solver_;
-    std::optional<InverseFactor> U_; // with the rest below, sized by the first gradient
+    std::unique_ptr<InverseFactor> U_; // with the rest below, sized by the first gradient
     std::vector<double> low_rank_, negated_low_rank_, summed_alpha_;
     std::vector<Stripe> stripes_;
     PerSeat<TileGroup> groups_;

@@ -47,7 +47,7 @@ template <class V, std::size_t N>
 // of `code` hold n, offset by those of `rounder`.
 template <class V>
 struct Reduction {
-    using T = V::value_type;
+    using T = typename V::value_type;
     V code, n, r;
 
     [[gnu::always_inline]] Reduction(V x, T rounder)
@@ -58,7 +58,7 @@ struct Reduction {
 // x comes from cap_exponent.
 template <class V>
 [[gnu::always_inline]] inline V decay(V x) {
-    using T = V::value_type;
+    using T = typename V::value_type;
     using Limits = std::numeric_limits<T>;
     const auto [code, n, r] =
         Reduction<V>(x, T(1.5) / Limits::epsilon() + (Limits::max_exponent - 1));

@@ -40,7 +40,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-int limit_from_environment() {
+int limit_from_environment() noexcept {
     const char* text = std::getenv("OMP_NUM_THREADS");
     const long limit = text != nullptr ? std::strtol(text, nullptr, 10) : 0;
     return limit > 0 && limit < max_threads ? static_cast<int>(limit) : max_threads;
@@ -60,9 +60,9 @@ std::atomic<void (*)()> interrupt_check{nullptr};
 struct ThreadState {
     const Job* job = nullptr; // the innermost that this thread works on
     bool is_worker = false, is_counted = false;
-    Clock::time_point next_check{};
+    Clock::duration::rep next_check = 0;
 };
-thread_local ThreadState this_thread;
+constinit thread_local ThreadState this_thread;
 
 void take_part(Job& job, int seat) {
     const Job* outer = std::exchange(this_thread.job, &job);
@@ -190,8 +190,10 @@ void checkpoint() {
     ThreadState& state = this_thread;
     for (const Job* job = state.job; job != nullptr; job = job->parent)
         if (job->failed.load(std::memory_order_relaxed)) throw std::runtime_error("cancelled");
-    if (state.is_worker || Clock::now() < state.next_check) return;
-    state.next_check = Clock::now() + 50ms;
+    if (state.is_worker) return;
+    const Clock::duration now = Clock::now().time_since_epoch();
+    if (now.count() < state.next_check) return;
+    state.next_check = (now + 50ms).count();
     if (const auto check = interrupt_check.load()) check();
 }
 
