@@ -110,7 +110,8 @@ int failures(const Engine& core, const Reference& truth) {
         core.exact_likelihood(problem, false),
         core.vecchia_likelihood(problem, {sets.data(), rows, 21, 21}, false)};
     for (const auto& likelihood : likelihoods) {
-        const std::array start{0.0, 0.0, -2.0}, bounds{-9.0, 9.0};
+        const std::array start{0.0, 0.0, -2.0};
+        const std::array bounds{-9.0, 9.0};
         Evaluation here(3), there(3);
         likelihood->evaluate(start, Order::gradient, -1e300, here);
         likelihood->evaluate(std::array{1e-7, 1e-7, -2.0 + 1e-7}, Order::value, 0, there);
