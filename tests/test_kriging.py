@@ -84,11 +84,12 @@ def test_reml_is_unbiased_for_pure_noise():
 
 def test_selection_rule():
     def winner(*rows, exact=True):
-        return _winner({i: Candidate(None, *row, 0.95, 2.0) for i, row in enumerate(rows)}, exact)
+        return _winner({i: Candidate(None, *row) for i, row in enumerate(rows)}, 100, exact)
 
     assert winner((0, 0.3), (-4, 0.2), (1, 0.25)) == 1
     assert winner((0, 0.3), (-6, 0.2), (1, 0.25)) == 2
     assert winner((-6, 0.2), (0, 0.3)) == 0
+    assert winner((-16, 0.2), (0, 0.3)) == 1
     assert winner((0, 0.3), (-6, 0.2), exact=False) == 1
 
 
@@ -225,3 +226,50 @@ def test_progress_bar(capsys):
     with warnings.catch_warnings(action="ignore"):
         Kriging(verbose=True).fit(X, y)
     assert "4/4" in capsys.readouterr().err
+
+
+def test_ties_in_a_coarse_response_are_measurements():
+    levels = np.repeat(np.linspace(0.1, 0.9, 10), 30)
+    hits = 1.0 * (np.random.default_rng(0).random(300) < levels)
+    model = Kriging().fit(levels[:, None], hits)
+    assert np.abs(model.predict([[0.1], [0.9]]) - [0.1, 0.9]).max() < 0.1
+    assert model.noise_variance_ == pytest.approx(np.mean(levels * (1 - levels)), rel=0.2)
+
+
+def test_copies_that_passed_through_float32():
+    model = Kriging().fit(np.vstack([X, X.astype(np.float32)]), np.tile(y, 2))
+    assert model.noise_variance_ == pytest.approx(0.01, rel=0.4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_inputs_among_thirty(seed):
+    X, _, Q = sample(100, 30, 200, seed=seed)
+    y, truth = (np.sin(6 * A[:, 0]) * np.cos(6 * A[:, 1]) for A in (X, Q))
+    model = Kriging().fit(X, y + 0.025 * np.random.default_rng(seed).standard_normal(100))
+    assert np.std(model.predict(Q) - truth) < 0.15 * truth.std()
+    assert "optimistic" in model.summary()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_noisiest_rows_do_not_choose_the_kernel(seed):
+    X, y, Q = sample(80, 2, noise=0, seed=seed)
+    noise = np.where(np.arange(80) < 8, 100, 1e-4)
+    y += np.sqrt(noise) * np.random.default_rng(seed).standard_normal(80)
+    assert error(Kriging().fit(X, y, noise), Q) < 0.012
+
+
+def test_summary_names_an_outlier_and_later_rows():
+    model = Kriging().fit(X, np.where(np.arange(len(y)) == 17, -50, y)).update(Q, surface(Q))
+    assert "row 17" in model.summary()
+    assert "before the last 31 rows" in model.summary()
+
+
+def test_update_refuses_to_lose_a_column():
+    model = Kriging().fit(X * [1, 1, 0], y)
+    with pytest.raises(ValueError, match="was constant"):
+        model.update(Q, surface(Q))
+
+
+def test_reversed_bounds():
+    with pytest.raises(ValueError, match="lower one first"):
+        Kriging(RBF(1.0, (10, 0.1))).fit(X, y)

@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from krigo import GaussianProcessRegressor, Kriging, ScaledGaussianProcessRegressor
-from krigo.kernels import RBF, Matern
+from krigo.kernels import RBF, DotProduct, ExpSineSquared, Matern
 from support import KERNELS, NATIVE_KERNELS, close, differences, each, sample, universal_kriging
 
 X, y, Q = sample()
@@ -212,3 +212,26 @@ def test_not_positive_definite():
     with pytest.raises(np.linalg.LinAlgError, match="positive definite"):
         model.update([[0.0]], [2.0])
     assert model.predict([[0.0]]) == [1.0]
+
+
+@each_model
+def test_a_missing_response_is_refused(model):
+    holed = [None, *y[1:]]
+    with pytest.raises(ValueError, match="y contains NaN"):
+        clone(model).fit(X, holed)
+    with pytest.raises(ValueError, match="y contains NaN"):
+        clone(model).fit(X, y).update(X, holed)
+
+
+def test_a_small_spread_is_drawn_beside_a_huge_one():
+    x, queries = np.linspace(0, 1, 20)[:, None], [[0.5], [100.0]]
+    model = GaussianProcessRegressor(DotProduct() ** 3 + RBF(0.3), alpha=1e-4, optimizer=None)
+    std = model.fit(x, np.sin(x[:, 0])).predict(queries, return_std=True)[1]
+    np.testing.assert_allclose(model.sample_y(queries, 20_000).std(axis=1), std, rtol=0.03)
+
+
+def test_drawing_from_an_invalid_kernel_warns():
+    with pytest.warns(RuntimeWarning, match="positive-semidefinite"):
+        assert (
+            GaussianProcessRegressor(ExpSineSquared()).sample_y(3 * X, 2000).std(axis=1).max() < 1.1
+        )

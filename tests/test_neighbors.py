@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from krigo import Kriging
+from krigo import Kriging, bootstrap, load, save
 from krigo._selection import blocks_if_gaps
 from support import KERNELS, close, sample, surface, universal_kriging
 
@@ -55,9 +55,49 @@ def test_the_automatic_method(n, method):
     X, y, Q = sample(n, m=500)
     model = Kriging("Matern 5/2").fit(X, y)
     assert model.method_ == method
-    assert ("hybrid" if method == "hybrid" else "nearest neighbours") in model.summary()
+    assert f"Method: {method}" in model.summary()
     assert model.noise_variance_ == pytest.approx(0.01, rel=0.1)
     assert np.sqrt(np.mean((model.predict(Q) - surface(Q)) ** 2)) < 0.02
+
+
+def dense_designs():
+    rng = np.random.default_rng(0)
+    replicated = np.repeat(rng.random((60, 2)), 200, axis=0)
+    lines = np.stack(np.meshgrid(np.linspace(0, 1, 8), np.linspace(0, 1, 1500)), -1).reshape(-1, 2)
+    return {
+        "replicates": (replicated, 0.3, 0.03),
+        "lines": (lines, 0.05, 0.01),
+        "noisy": (rng.random((35_000, 2)), 1.0, 0.04),
+    }
+
+
+@pytest.mark.parametrize(("X", "noise", "limit"), dense_designs().values(), ids=dense_designs())
+def test_rows_too_close_to_tell_apart_are_averaged(X, noise, limit, tmp_path):
+    y = surface(X) + noise * np.random.default_rng(1).standard_normal(len(X))
+    model, Q = Kriging("Matern 5/2").fit(X, y), sample(m=300, d=2)[2]
+    assert "averages of rows" in model.summary()
+    assert np.sqrt(np.mean((model.predict(Q) - surface(Q)) ** 2)) < limit
+    assert model.noise_variance_ == pytest.approx(noise**2, rel=0.05)
+    assert np.std(model.loo().residuals) == pytest.approx(1, abs=0.05)
+    close(model.weights(Q[:5]) @ y, model.predict(Q[:5]), 1e-7)
+    save(model.update(Q[:2], surface(Q[:2])), tmp_path / "model")
+    close(load(tmp_path / "model").predictor()(Q, True), model.predict(Q, True))
+    assert bootstrap(model, Q, 2).predictions.shape == (2, 300)
+
+
+def test_many_copies_of_few_rows():
+    X = np.arange(100_000)[:, None] % 10 / 9
+    model = Kriging().fit(X, X[:, 0] ** 2)
+    close(model.predict([[0.5]]), [0.25], 1e-3)
+
+
+@pytest.mark.parametrize(("n", "period"), [(600, 4), (5000, 12), (20_000, 7)])
+def test_structure_at_the_spacing_of_the_rows_is_found(n, period):
+    t = np.arange(n)[:, None]
+    signal = np.sin(2 * np.pi * t[:, 0] / period)
+    model = Kriging().fit(t, signal + 0.05 * np.random.default_rng(0).standard_normal(n))
+    between = t[5:-5:7] + 0.5
+    assert np.std(model.predict(between) - np.sin(2 * np.pi * between[:, 0] / period)) < 0.12
 
 
 def test_gaps_are_noticed():

@@ -22,7 +22,7 @@ def _draw_and_close():
 
 
 def test_slices_show_the_prediction():
-    axes = plot.slices(MODEL, at=[1, 2, 3])
+    axes = plot.slices(MODEL, at={"c": 3, 0: 1})
     assert [ax.get_xlabel() for ax in axes] == NAMES
     grid, mean = axes[1].lines[0].get_data()
     close(mean, MODEL.predictor()(np.column_stack([np.full(200, 1), grid, np.full(200, 3)])))

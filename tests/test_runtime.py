@@ -186,3 +186,17 @@ def test_running_out_of_memory_raises():
             model.fit(X, y)
         assert (model.predict(Q) == before).all()
     """)
+
+
+@pytest.mark.parametrize("call", ["model.predict(Q, True)", "model.fit(X, y)"])
+def test_exit_while_a_daemon_thread_is_in_the_core(call):
+    run_python(f"""
+        import threading, time, krigo, support
+        X, y, Q = support.sample(300, m=2000)
+        model = krigo.Kriging().fit(X, y)
+        def work():
+            while True:
+                {call}
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.3)
+    """)

@@ -1,9 +1,11 @@
-// Between NumPy arrays and the core's views. Every shape is checked here, since the core trusts
-// them.
+// Between NumPy arrays and the core's views. The core trusts shapes, so the bindings check all that
+// a program or a file can influence.
 #pragma once
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
+
+#include <thread>
 
 #include "engine/engine.hpp"
 
@@ -78,9 +80,25 @@ Kernel parse_kernel(py::handle description, Index inputs, Keeper& keep);
 // Reads None or (degree, centre, scale).
 Trend parse_trend(py::handle description, Index inputs);
 
+// At exit, Python ends a daemon thread that asks for the GIL by unwinding it, which would abort in
+// a destructor. Such a thread is left asleep instead.
+template <class Work>
+void sleep_if_ended(Work work) {
+    try {
+        work();
+    } catch (const std::exception&) {
+        throw;
+    } catch (...) {
+        for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+}
+
 template <class Work>
 auto without_gil(Work work) {
-    const py::gil_scoped_release release;
+    const auto restore = [](PyThreadState* state) {
+        sleep_if_ended([&] { PyEval_RestoreThread(state); });
+    };
+    const std::unique_ptr<PyThreadState, decltype(restore)> released(PyEval_SaveThread(), restore);
     return work();
 }
 

@@ -35,8 +35,11 @@ bool equals(const Cholesky& L, const Array<double>& array) {
     if (dense.rows != L.size() || dense.cols != L.size()) return false;
     Index differences = 0;
     for_each_run(L, [&](const double* run, Index i, Index count, Index j) {
+        const double* column = &dense(i, j);
+        const Index stride = dense.row_stride;
+        if (stride == 1 && std::memcmp(run, column, count * sizeof(double)) == 0) return;
         for (Index lane = std::max<Index>(j - i, 0); lane < count; ++lane)
-            differences += run[lane] != dense(i + lane, j);
+            differences += run[lane] != column[lane * stride];
     });
     return differences == 0;
 }

@@ -79,10 +79,12 @@ private:
     Neighborhoods sets_;
 };
 
-// An empty theta stands for the kernel's own.
-py::tuple evaluate(Likelihood& likelihood, const Contiguous<double>& array, int order) {
+// None stands for the kernel's own theta.
+py::tuple evaluate(Likelihood& likelihood, const py::object& given, int order) {
+    const Contiguous<double> array =
+        given.is_none() ? Contiguous<double>(0) : Contiguous<double>(given);
     const std::span theta = span_of(array);
-    if (!theta.empty() && std::ssize(theta) != likelihood.size())
+    if (!given.is_none() && std::ssize(theta) != likelihood.size())
         throw py::value_error("theta has not the correct number of entries. Should be " +
                               std::to_string(likelihood.size()) + "; given are " +
                               std::to_string(theta.size()));
@@ -104,6 +106,9 @@ py::list maximize(Likelihood& likelihood, py::handle starts, py::handle bounds, 
     require(likelihood.size() > 0 && search.starts.cols == likelihood.size() &&
                 search.bounds.cols == 2,
             "The starts and bounds do not match theta.");
+    for (Index i = 0; i < likelihood.size(); ++i)
+        require(search.bounds(i, 0) <= search.bounds(i, 1),
+                "The bounds of a hyperparameter must be positive, the lower one first.");
     py::list optima;
     for (const Optimum& optimum :
          without_gil([&] { return engine().maximize(likelihood, search); }))
@@ -124,17 +129,6 @@ py::array conditioning_sets(py::handle X, py::handle metric, Index neighbors, In
 }
 
 } // namespace
-
-Trend parse_trend(py::handle description, Index inputs) {
-    if (description.is_none()) return {};
-    const auto parts = description.cast<py::tuple>();
-    const Contiguous<double> centre(parts[1]), scale(parts[2]);
-    require(centre.size() == scale.size() && centre.size() <= inputs,
-            "The trend does not match X.");
-    return {parts[0].cast<int>(),
-            {centre.data(), centre.data() + centre.size()},
-            {scale.data(), scale.data() + scale.size()}};
-}
 
 void bind_fitting(py::module_& module) {
     py::class_<Likelihood>(module, "Likelihood")

@@ -1,4 +1,6 @@
 // Instruction sets, threads and interrupts.
+#include <pthread.h>
+
 #include "bindings/convert.hpp"
 #include "runtime/threads.hpp"
 
@@ -17,14 +19,15 @@ void check_signals() {
 // them.
 void for_each_task(const py::function& task, Index count) {
     auto body = [&](Tasks& tasks) {
-        const py::gil_scoped_acquire gil;
-        for (Index i = 0; tasks.next(i);) task(i);
+        sleep_if_ended([&] {
+            const py::gil_scoped_acquire gil;
+            for (Index i = 0; tasks.next(i);) sleep_if_ended([&] { task(i); });
+        });
     };
-    const py::gil_scoped_release release;
-    run_job(
-        count, count,
-        [](void* context, Tasks& tasks) { (*static_cast<decltype(body)*>(context))(tasks); },
-        &body);
+    const auto call = [](void* context, Tasks& tasks) {
+        (*static_cast<decltype(body)*>(context))(tasks);
+    };
+    without_gil([&] { run_job(count, count, call, &body); });
 }
 
 } // namespace
@@ -32,6 +35,7 @@ void for_each_task(const py::function& task, Index count) {
 void bind_runtime(py::module_& module) {
     main_thread =
         py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+    pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
     set_interrupt_check(check_signals);
 
     py::list available;

@@ -4,8 +4,7 @@
 
 #include <numeric>
 
-#include "kernel/covariance.hpp"
-#include "linalg/product.hpp"
+#include "runtime/block.hpp"
 #include "runtime/threads.hpp"
 
 namespace krigo::KRIGO_ISA {
@@ -33,7 +32,8 @@ public:
     // Of the points X / metric. Inputs whose metric is infinite are left out.
     KdTree(Input X, Input metric) : size_(X.rows), rows_(X.rows) {
         for (Index j = 0; j < X.cols; ++j)
-            if (std::isfinite(metric(j, 0))) axes_.push_back({j, X(0, j), 1 / metric(j, 0)});
+            if (std::isfinite(metric(j, 0)))
+                axes_.push_back({j, X(0, j), std::min(1 / metric(j, 0), 1e308)});
         stride_ = round_up(dimensions(), lanes<double>);
         Matrix points(size_, dimensions());
         for (Index i = 0; i < size_; ++i) place(&X(i, 0), X.col_stride, points.row(i));

@@ -6,6 +6,7 @@
 #include "gp/model.hpp"
 #include "kernel/evaluator.hpp"
 #include "linalg/lane_cholesky.hpp"
+#include "runtime/threads.hpp"
 
 namespace krigo::KRIGO_ISA {
 
@@ -144,9 +145,11 @@ private:
     template <class Visit>
     void for_each_run(std::span<const Link> links, bool same, Visit visit) {
         constexpr Index run = LanePairs<double>::max_links;
-        for (Index first = 0; first < std::ssize(links); first += run)
+        for (Index first = 0; first < std::ssize(links); first += run) {
+            if (first > 32 * run) checkpoint();
             visit(first,
                   pairs_of(links.subspan(first, std::min(run, std::ssize(links) - first)), same));
+        }
     }
 
     Data data_;

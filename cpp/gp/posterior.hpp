@@ -1,11 +1,10 @@
-// The exact posterior beyond mean and deviation. In the terms of prediction.hpp, with s = M f - Q'
-// v:
-//   covariance = k(x, x') - v' v' + s' s'       weights w = L^-T (v + Q s)
-//   d(variance) / 2 = dk(x, x) / 2 - w' dk + (M' s)' df
+// The exact posterior beyond mean and deviation. In the terms of prediction.hpp:
+//   s = M f - Q' v                  covariance(x, z) = k(x, z) - v_x' v_z + s_x' s_z
+//   weights w = L^-T (v + Q s)      d(variance) / 2 = dk(x, x) / 2 - w' dk + (M' s)' df
 #pragma once
 
 #include "gp/prediction.hpp"
-#include "linalg/inverse.hpp"
+#include "linalg/triangle.hpp"
 
 namespace krigo::KRIGO_ISA {
 

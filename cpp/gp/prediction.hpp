@@ -8,61 +8,11 @@
 #include <atomic>
 
 #include "gp/queries.hpp"
+#include "gp/weights.hpp"
 #include "kernel/evaluator.hpp"
 #include "linalg/substitution.hpp"
 
 namespace krigo::KRIGO_ISA {
-
-// Columns of weights on the training rows.
-template <class T>
-class Weights {
-public:
-    explicit Weights(Input source) : columns_(source.cols), values_(source.rows * source.cols) {
-        for (Index i = 0; i < source.rows; ++i)
-            for (Index j = 0; j < columns_; ++j)
-                values_[i * columns_ + j] = static_cast<T>(source(i, j));
-    }
-    Index columns() const { return columns_; }
-
-    // totals(column, lane) += sign * the sum over one tile's rows of weight * tile(row, lane), for
-    // N lanes. Summing a tile at a time keeps the rounding error of cancelling weights small.
-    template <Index N>
-    void apply(Index p, const T* tile, Index rows, double sign, double* totals) const {
-        const T* weights = values_.data() + p * width<T> * columns_;
-        std::array<T, block_rows * width<T>> sums;
-        for (Index column = 0, count = 0; column < columns_; column += count) {
-            const Scalars<T> scalars{weights + column, 1, columns_};
-            count = N > 1 && columns_ - column >= block_rows ? block_rows : 1;
-            if constexpr (N == 1) {
-                sums[0] = 0;
-                for (Index row = 0; row < rows; ++row)
-                    sums[0] = multiply_add(scalars.data[row * columns_], tile[row], sums[0]);
-            } else if (count == 1) {
-                sum_block<RowBlock<T>>(scalars, tile, rows, sums.data());
-            } else {
-                for_each_block<T>(1, [&](Index, Index lane) {
-                    sum_block<Block<T>>(scalars, tile + lane, rows, sums.data() + lane);
-                });
-            }
-            for (Index r = 0; r < count; ++r)
-                for (Index lane = 0; lane < N; ++lane)
-                    totals[(column + r) * N + lane] += sign * sums[r * N + lane];
-        }
-    }
-
-private:
-    template <class B>
-    [[gnu::always_inline]] static void sum_block(Scalars<T> scalars, const T* tile, Index rows,
-                                                 T* out) {
-        B block;
-        block.fill(0);
-        block.template accumulate<AddProduct>(scalars, tile, rows);
-        block.write(out);
-    }
-
-    Index columns_;
-    Buffer<T> values_;
-};
 
 // A view of the state of N queries, carved from a workspace.
 template <class T, Index N>

@@ -3,7 +3,9 @@
 // underflows.
 #pragma once
 
-#include "gp/prediction.hpp"
+#include "gp/queries.hpp"
+#include "gp/weights.hpp"
+#include "runtime/threads.hpp"
 
 namespace krigo::KRIGO_ISA {
 

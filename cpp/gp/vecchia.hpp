@@ -19,7 +19,7 @@ public:
         : covariance_(problem.kernel, problem.X), trend_(problem.trend), sets_(sets),
           data_{&covariance_, &trend_, problem.X, problem.Y, problem.noise, sets.cols - 1},
           restricted_(restricted), layout_{problem.kernel.theta_size, trend_.size() + 1},
-          stripes_(std::min<Index>(ceil_div(sets.rows, 16 * N), 64), layout_.end()),
+          stripes_(std::min(ceil_div(sets.rows, 16 * N), layout_.most_stripes()), layout_.end()),
           gram_(layout_.columns, trend_.size()), fit_(trend_.size(), 1),
           residual_(layout_.columns) {}
 
@@ -64,6 +64,7 @@ private:
         static constexpr Index gram = 1;
         Index by_theta(Index p) const { return (p + 1) * (1 + columns * columns); }
         Index information() const { return by_theta(parameters); }
+        Index most_stripes() const { return std::clamp<Index>((Index{1} << 22) / end(), 2, 64); }
         Index end() const { return information() + parameters * parameters; }
     };
 

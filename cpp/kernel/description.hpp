@@ -44,7 +44,7 @@ struct Kernel {
     std::vector<Node> nodes; // the root is last
     std::vector<Feature> features;
     Table table;
-    Index inputs = 0, theta_size = 0;
+    Index theta_size = 0;
 
     void set_theta(std::span<const double> theta) {
         const auto update = [&](Parameter& parameter) {

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "linalg/substitution.hpp"
+#include "linalg/triangle.hpp"
 
 namespace krigo::KRIGO_ISA {
 
@@ -39,23 +40,6 @@ inline bool factorize_diagonal_tile(Factor<double>& L, Index p) {
     }
     return true;
 }
-
-// The groups (row, column) with column <= row and first <= row < count, column by column.
-class LowerTriangle {
-public:
-    LowerTriangle(Index first, Index count) : first_(first), count_(count) {}
-    Index size() const { return (count_ * (count_ + 1) - first_ * (first_ + 1)) / 2; }
-    std::pair<Index, Index> operator[](Index index) const {
-        for (Index column = 0;; ++column) {
-            const Index top = std::max(column, first_);
-            if (index < count_ - top) return {top + index, column};
-            index -= count_ - top;
-        }
-    }
-
-private:
-    Index first_, count_;
-};
 
 class Cholesky {
 public:

@@ -3,6 +3,7 @@
 
 #include "runtime/memory.hpp"
 #include "runtime/simd.hpp"
+#include "runtime/threads.hpp"
 
 namespace krigo::KRIGO_ISA {
 
@@ -26,6 +27,7 @@ public:
     bool factorize() {
         sound_ = true;
         for (Index i = 0; i < size_; i += block) {
+            if (i > 128) checkpoint();
             for (Index j = 0; j < i; j += block) eliminate<false>(i, j);
             eliminate<true>(i, i);
         }
@@ -34,6 +36,7 @@ public:
 
     // x = L^-1 x
     void forward(V* x) const {
+        if (size_ > 128) checkpoint();
         for (Index i = 0; i < size_; i += block) {
             std::array<V, block> sums{x[i], x[i + 1], x[i + 2], x[i + 3]};
             const std::array rows{row(i), row(i + 1), row(i + 2), row(i + 3)};

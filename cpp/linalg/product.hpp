@@ -5,11 +5,6 @@
 
 namespace krigo::KRIGO_ISA {
 
-struct Range {
-    Index begin, end;
-    Index size() const { return end - begin; }
-};
-
 // Panels are handled in groups, so that each one fetched from L3 or memory serves several tiles.
 inline constexpr Index max_group = 8;
 

@@ -15,7 +15,7 @@ public:
     TrustRegion(Likelihood& likelihood, const Search& search)
         : likelihood_(&likelihood), search_(search), size_(likelihood.size()),
           solver_(search.bounds), here_(size_), trial_(size_), candidate_(size_), step_(size_),
-          curved_(size_) {}
+          curved_(size_), offset_(size_) {}
 
     Optimum climb(Index start, std::span<const Optimum> known) {
         Optimum result{.theta = std::vector<double>(size_), .evaluations = 1};
@@ -106,13 +106,13 @@ private:
             if (other.dropped || other.value < here_.value) return false;
             double farthest = 0, separation = 0;
             for (Index i = 0; i < size_; ++i) {
-                curved_[i] = other.theta[i] - current.theta[i];
+                offset_[i] = other.theta[i] - current.theta[i];
                 farthest =
-                    std::max(farthest, std::abs(curved_[i]) *
+                    std::max(farthest, std::abs(offset_[i]) *
                                            std::min(1.0, std::sqrt(here_.information(i, i))));
             }
             for (Index i = 0; i < size_; ++i)
-                separation += 0.5 * curved_[i] * product(here_.information.row(i), curved_);
+                separation += 0.5 * offset_[i] * product(here_.information.row(i), offset_);
             return farthest < 0.5 && separation < 2;
         });
     }
@@ -122,7 +122,7 @@ private:
     Index size_;
     StepSolver solver_;
     Evaluation here_, trial_;
-    std::vector<double> candidate_, step_, curved_;
+    std::vector<double> candidate_, step_, curved_, offset_;
 };
 
 inline std::vector<Optimum> maximize(Likelihood& likelihood, const Search& search) {

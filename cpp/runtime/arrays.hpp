@@ -14,6 +14,11 @@ using Index = std::int64_t;
 constexpr Index ceil_div(Index count, Index step) { return (count + step - 1) / step; }
 constexpr Index round_up(Index count, Index step) { return ceil_div(count, step) * step; }
 
+struct Range {
+    Index begin, end;
+    Index size() const { return end - begin; }
+};
+
 // Borrowed memory. Strides count elements.
 template <class T>
 struct View {

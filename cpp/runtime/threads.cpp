@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <atomic>
+#include <cfenv>
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
@@ -144,6 +145,7 @@ private:
 
     void work() {
         this_thread.is_worker = this_thread.is_counted = true;
+        std::fesetenv(FE_DFL_ENV); // its creator may have been flushing denormals
         std::unique_lock lock(mutex_);
         for (bool idle = false;;) {
             const Index seen = opened_;
@@ -183,7 +185,10 @@ Pool& pool() {
 } // namespace
 
 int thread_count() { return std::min(thread_limit.load(), allowed_cores()); }
-void set_thread_limit(int limit) { thread_limit = limit > 0 ? std::min(limit, max_threads) : 1; }
+// All cores means no limit, so that restoring a count leaves later changes of affinity in force.
+void set_thread_limit(int limit) {
+    thread_limit = limit >= allowed_cores() ? max_threads : std::clamp(limit, 1, max_threads);
+}
 void set_interrupt_check(void (*check)()) { interrupt_check = check; }
 
 void checkpoint() {

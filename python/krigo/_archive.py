@@ -5,6 +5,7 @@ Nothing in a file names code to run. Kernels are rebuilt from a fixed list of cl
 
 import json
 import os
+import shutil
 import zipfile
 from collections.abc import Mapping
 from itertools import count
@@ -49,6 +50,8 @@ def write(path: Path, content: Any) -> None:
                     archive.writestr(f"arrays/{number}", array.tobytes())
             file.flush()
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

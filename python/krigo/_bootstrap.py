@@ -11,10 +11,13 @@ from krigo._data import Data
 from krigo._estimator import GaussianProcessMethods, by_target
 from krigo._fitting import climb
 from krigo._jitter import with_least_jitter
+from krigo._memory import require_memory
+from krigo._method import EXACT_ROWS
 from krigo._process import Process
+from krigo._replicates import originals, sites
 from krigo._results import Bootstrap
-from krigo._runtime import map_tasks, require_memory
-from krigo._selection import EXACT_ROWS
+from krigo._runtime import map_tasks
+from krigo._translate import describe
 from krigo._typing import Floats, Indices, Rows, Seed
 from krigo.kernels import Kernel
 
@@ -40,7 +43,7 @@ def bootstrap(
         raise TypeError(f"model must be a Gaussian process estimator of krigo, got {type(model)}.")
     check_scalar(n_resamples, "n_resamples", (int, np.integer), min_val=1)
     processes, queries = model._processes(), model._queries(X)
-    targets = sum(process.data.y[0].size for process in processes)
+    targets = sum(process.targets for process in processes)
     size = 2 * n_resamples * len(queries) * targets
     require_memory(size, "Holding these predictions", "Ask for fewer resamples or rows.")
     seed = int(check_random_state(random_state).randint(2**31))
@@ -52,7 +55,7 @@ def bootstrap(
             _Resampler(process, queries, refit),
             batches,
             n_jobs=n_jobs,
-            side_by_side=len(process.data.y) <= EXACT_ROWS,
+            side_by_side=len(process.data.y) <= EXACT_ROWS and bool(describe(process.kernel)),
             label=f"Resampling, {_BATCH} at a time" if verbose else None,
         )
         for process in processes
@@ -70,7 +73,10 @@ class _Resampler:
         self._white = white_variance(process.kernel, process.data.X)
         self._start = process.kernel.theta[None] if refit else np.empty((1, 0))
         if self._start.size > 0:
-            self._bounds, self._originals = process.kernel.bounds, process.data.first_copies()
+            self._bounds, self._originals = (
+                process.kernel.bounds,
+                originals(process.data, sites(process.data.X)),
+            )
 
     def __call__(self, batch: tuple[int, int, int]) -> Floats:
         """Predictions of shape (resamples, rows, targets)."""

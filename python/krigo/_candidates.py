@@ -25,9 +25,9 @@ def build_kriging_candidate_kernels(n_features: int) -> dict[str, Kernel]:
     return {name: candidate(name, np.ones(n_features), 1.0) for name in CANDIDATE_NAMES}
 
 
-def candidate(name: str, x_scale: Floats, y_variance: float) -> Kernel:
+def candidate(name: str, x_scale: Floats, y_variance: float, shortest: float = 1e-3) -> Kernel:
     """The candidate for data of these scales."""
-    bounds = (1e-3, 1e3) if np.all(x_scale == 1) else np.outer(x_scale, (1e-3, 1e3))
+    bounds = (shortest, 1e3) if np.all(x_scale == 1) else np.outer(x_scale, (shortest, 1e3))
     nu = _SMOOTHNESS[name]
     correlation = Matern(x_scale.copy(), bounds, nu) if nu else RBF(x_scale.copy(), bounds)
     variance = ConstantKernel(y_variance, (1e-5 * y_variance, 1e6 * y_variance))

@@ -19,7 +19,7 @@ class Factor:
     def inverse_diagonal(self) -> Floats: ...
 
 class Likelihood:
-    def evaluate(self, theta: Floats, order: int, /) -> tuple[float, Floats, Floats | None]:
+    def evaluate(self, theta: Floats | None, order: int, /) -> tuple[float, Floats, Floats | None]:
         """The value; from order 1 the gradient; at order 2 the information."""
     def maximize(
         self, starts: Floats, bounds: Floats, tolerance: float, margin: float, /

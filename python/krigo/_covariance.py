@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import gen_batches
 
 from krigo import _core
-from krigo._runtime import require_memory
+from krigo._memory import require_memory
 from krigo._translate import describe, unwrap
 from krigo._typing import Description, Floats, Rows
 from krigo._validation import as_points, is_numeric

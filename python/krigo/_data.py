@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from krigo._typing import Floats, Indices, Rows
-from krigo._validation import is_numeric
 
 _MAX_TREND_TERMS = 1000
 
@@ -42,12 +41,15 @@ class Trend(NamedTuple):
     centre: Floats
     scale: Floats
 
+    @property
+    def terms(self) -> int:
+        return comb(len(self.centre) + self.degree, self.degree)
+
     def checked(self) -> Self:
-        inputs = len(self.centre)
-        if (terms := comb(inputs + self.degree, inputs)) > _MAX_TREND_TERMS:
+        if self.terms > _MAX_TREND_TERMS:
             raise ValueError(
-                f"A trend of degree {self.degree} on {inputs} inputs has {terms:,} terms; the "
-                f"limit is {_MAX_TREND_TERMS:,}. Use a lower trend."
+                f"A trend of degree {self.degree} on {len(self.centre)} inputs has {self.terms:,} "
+                f"terms; the limit is {_MAX_TREND_TERMS:,}. Use a lower trend."
             )
         return self
 
@@ -70,20 +72,6 @@ class Data(NamedTuple):
             y=np.concatenate([self.y, y.reshape(-1, *self.y.shape[1:])]),
             noise=np.concatenate([self.noise, noise]),
         )
-
-    def first_copies(self) -> Indices:
-        """For each row, the first row with the same inputs and response."""
-        if not is_numeric(self.X):
-            return np.arange(len(self.y))
-        return first_equal_rows(np.column_stack([self.X, self.y]))
-
-
-def first_equal_rows(table: Rows) -> Indices:
-    """For each row, the first row equal to it."""
-    table = np.add(table, 0.0, order="C", dtype=np.float64)  # makes -0.0 equal 0.0 as bytes
-    rows = table.view(f"V{table.shape[1] * 8}").ravel()
-    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
-    return first[inverse]
 
 
 def moments(values: Rows) -> tuple[Floats, Floats]:

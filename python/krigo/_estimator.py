@@ -8,17 +8,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from sklearn.utils import check_array, check_random_state, check_scalar, column_or_1d, gen_batches
-from sklearn.utils.validation import validate_data
+from sklearn.utils import check_array, check_random_state, gen_batches
 
 from krigo._covariance import prior_variance
+from krigo._memory import require_memory
 from krigo._predictor import Predictor
 from krigo._process import CERTAINTY, LATENT, MEAN_ONLY, NOISY, Process
 from krigo._results import LeaveOut
-from krigo._runtime import map_tasks, require_memory
-from krigo._sampling import draw
+from krigo._runtime import map_tasks
+from krigo._sampling import draw, join_samples
 from krigo._typing import Floats, Rows, Seed
-from krigo._validation import validated_queries
+from krigo._validation import require_finite, validated_queries, validated_rows
 
 
 @contextmanager
@@ -63,7 +63,7 @@ class GaussianProcessMethods:
 
     _warns_of_negative_variance: ClassVar[bool] = False
 
-    def _processes(self) -> Sequence[Process]:
+    def _processes(self, mean_only: bool = False) -> Sequence[Process]:
         """Raises NotFittedError before `fit`."""
         raise NotImplementedError
 
@@ -97,7 +97,7 @@ class GaussianProcessMethods:
         """
         if return_std and return_cov:
             raise RuntimeError("At most one of return_std or return_cov can be requested.")
-        processes, X = self._processes(), self._queries(X)
+        processes, X = self._processes(not (return_std or return_cov)), self._queries(X)
         spread = (NOISY if include_noise else LATENT) if return_std else MEAN_ONLY
         if len(processes) == 1:
             result = processes[0].predict(X, spread)
@@ -152,9 +152,13 @@ class GaussianProcessMethods:
         processes = self._processes()
         rows, labels = len(processes[0].data.X), None
         if groups is not None:
-            labels = np.unique(column_or_1d(groups), return_inverse=True)[1]
-            if len(labels) != rows:
-                raise ValueError(f"groups has {len(labels)} labels for {rows} training rows.")
+            if np.shape(groups) not in ((rows,), (rows, 1)):
+                raise ValueError(
+                    f"groups must have one label for each of the {rows} training rows."
+                )
+            distinct, labels = np.unique(np.ravel(groups), return_inverse=True)
+            if len(distinct) < 2:
+                raise ValueError("groups must have at least two different labels.")
         parts = []
         for process in processes:
             errors, variances = process.leave_out(labels)
@@ -169,11 +173,9 @@ class GaussianProcessMethods:
         `noise_variance` is the known noise of the new rows, in the units of y squared.
         """
         processes = self._processes()
-        rows, values = validate_data(
-            self, X, y, reset=False, multi_output=True, y_numeric=True, **self._input_rules()
-        )
-        values = np.asarray(values, dtype=np.float64).reshape(len(rows), -1)
-        targets = sum(process.data.y[0].size for process in processes)
+        rows, values = validated_rows(self, X, y, reset=False, **self._input_rules())
+        values = values.reshape(len(rows), -1)
+        targets = sum(process.targets for process in processes)
         if values.shape[1] != targets:
             raise ValueError(f"y has {values.shape[1]} targets, but the model has {targets}.")
         scales = np.hstack([process.units.y_scale for process in processes])
@@ -192,6 +194,13 @@ class GaussianProcessMethods:
                 raise ValueError("Targets that share a kernel must share their standardised noise.")
             units = process.units
             added = units.inputs(rows), (own - units.y_mean) / units.y_scale, own_noise[:, 0]
+            require_finite(added[1] ** 2)
+            if units.x_scale is not None and np.any(
+                (rows != units.x_mean) & np.isinf(units.x_scale)
+            ):
+                raise ValueError(
+                    "An input that was constant varies in the new rows. Fit again on all rows."
+                )
             updated.append(process.updated(process.data.extended(*added)))
         with all_or_nothing(self):
             self._adopt(updated)
@@ -199,18 +208,14 @@ class GaussianProcessMethods:
 
     def sample_y(self, X: ArrayLike, n_samples: int = 1, random_state: Seed = 0) -> Floats:
         """Return joint draws of new observations, (m, n_samples) or (m, targets, n_samples)."""
-        check_scalar(n_samples, "n_samples", (int, np.integer), min_val=0)
-        rng = check_random_state(random_state)
         processes, X = self._processes(), self._queries(X)
-        parts = []
+        rng, parts = check_random_state(random_state), []
         for process in processes:
             mean = process.predict(X, MEAN_ONLY).reshape(len(X), -1, 1)
-            require_memory(4 * mean.size * n_samples, "Holding these draws", "Ask for fewer.")
-            prior = prior_variance(process.kernel, process.data.X).max()
-            draws = draw(process.covariance(X, True), prior, (mean.shape[1], n_samples), rng)
+            prior = prior_variance(process.kernel, process.units.inputs(X))
+            draws = draw(process.covariance(X, True), prior, mean.shape[1], n_samples, rng)
             parts.append(mean + np.reshape(process.units.y_scale, (-1, 1)) * draws)
-        samples = np.concatenate(parts, axis=1)
-        return samples[:, 0] if samples.shape[1] == 1 else samples
+        return join_samples(parts)
 
     def predictor(self, dtype: DTypeLike = np.float64) -> Predictor:
         """Return an immutable, picklable, thread-safe callable with the least cost per call.

@@ -9,8 +9,8 @@ from krigo import _core
 from krigo._covariance import native_description, training_operands
 from krigo._data import Data, Units
 from krigo._likelihood import problem, require_exact_memory
+from krigo._memory import require_memory
 from krigo._process import Process
-from krigo._runtime import require_memory
 from krigo._typing import Floats, Indices, Rows
 from krigo.kernels import Kernel
 

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from krigo._exact import ExactProcess
 from krigo._jitter import with_least_jitter
 from krigo._likelihood import likelihood
 from krigo._neighbors import NeighborProcess, Neighbors, conditioning_sets, metric
-from krigo._results import Candidate, LeaveOut
+from krigo._results import Candidate
 from krigo._starts import Landscape
 from krigo._typing import Floats, Indices
 from krigo.kernels import Kernel
@@ -24,12 +25,13 @@ SEARCH_TERMS = 30_000  # of Vecchia's likelihood, while candidates are compared
 _SCORED_ROWS = 20_000  # of a nearest-neighbour leave-out score
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Task:
-    """`data` has no exact copies of rows, which would drive a learned noise to zero."""
+    """One kernel to fit. `data` holds the training rows `rows`: all but the mere copies."""
 
     kernel: Kernel
     data: Data
+    rows: Indices
     groups: Indices  # rows with the same inputs share a label
     blocks: Indices | None  # labels of compact blocks of rows, if the inputs have gaps
     starts: int  # zero keeps the kernel's hyperparameters
@@ -82,10 +84,10 @@ def climb(
 def _ladder(task: Task) -> list[int]:
     """Sizes of the subsets that are fitted in turn, before the last fit on all rows."""
     n = len(task.data.y)
-    if task.neighbors is not None:
-        return [min(n, _SEARCH_ROWS)]
     if task.starts == 1 and task.trust_own:
         return []
+    if task.neighbors is not None:
+        return [min(n, _SEARCH_ROWS)]
     largest = _SEARCH_ROWS if task.starts > 1 else _SEARCH_ROWS // 2
     sizes = [n]
     while sizes[-1] > largest:
@@ -95,13 +97,17 @@ def _ladder(task: Task) -> list[int]:
 
 def _search(task: Task, data: Data) -> Kernel:
     kernel, landscape = deepcopy(task.kernel), Landscape(task.kernel, data)
-    starts = landscape.starts(task.starts, np.random.default_rng(task.seed), task.trust_own)
-    first, rows = starts[:1], task.shuffled_rows()
-    for size in _ladder(task):
+    rows, sizes = task.shuffled_rows(), [*_ladder(task), len(data.y)]
+    starts = landscape.starts(
+        task.starts, sizes[0], np.random.default_rng(task.seed), task.trust_own
+    )
+    first = starts[0]
+    for size, following in pairwise(sizes):
         optima = climb(kernel, data.take(rows[:size]), starts, landscape.bounds, tolerance=0.05)
         best = [theta for theta, value in optima[:2] if value > optima[0][1] - 10]
-        # A subset can miss short-range structure altogether, so a fresh start goes along.
-        starts = np.vstack([landscape.revived(np.array(best)), first])[: task.starts]
+        # A subset can miss short-range structure altogether, so fresh starts go along.
+        fresh = landscape.short(following), first
+        starts = np.vstack([landscape.revived(np.array(best)), *fresh])[: task.starts]
     if task.neighbors is None:
         kernel.theta = climb(kernel, data, starts, landscape.bounds)[0][0]
         return kernel
@@ -116,7 +122,8 @@ def _search_with_neighbors(
     for _ in range(3):
         before = metric(kernel, data.X)
         sets = conditioning_sets(kernel, data.X, neighbors.fitting, SEARCH_TERMS)
-        kernel.theta = climb(kernel, data, starts, bounds, sets, tolerance=0.05)[0][0]
+        tolerance = max(TOLERANCE, 2e-6 * len(sets))
+        kernel.theta = climb(kernel, data, starts, bounds, sets, tolerance)[0][0]
         starts = kernel.theta[None]
         if _has_same_shape(before, metric(kernel, data.X), np.ptp(data.X, axis=0)):
             break
@@ -148,24 +155,40 @@ def refined(kernel: Kernel, task: Task, jitter: float, neighbors: int, terms: in
 
 def _score(task: Task, kernel: Kernel, data: Data) -> Candidate:
     process: ExactProcess | NeighborProcess
-    gap_score = None
+    rows, gap_score = np.arange(len(data.y)), None
     if task.neighbors is None:
         process = ExactProcess.fit(kernel, data, Units())
-        value, y = process.log_likelihood, data.y
+        value = process.log_likelihood
         errors, variances = process.leave_out(task.groups)
     else:
         sets = conditioning_sets(kernel, data.X, task.neighbors.fitting, SEARCH_TERMS)
         process = NeighborProcess.fit(kernel, data, Units(), task.neighbors, sets)
+        value = process.log_likelihood * len(data.y) / len(sets)
         rows = np.sort(task.shuffled_rows()[:_SCORED_ROWS])
-        value, y = process.log_likelihood * len(data.y) / len(sets), data.y[rows]
         errors, variances = process.leave_out(task.groups, rows)
         if task.blocks is not None:
-            gap_score = float(
-                LeaveOut.of(y, *process.leave_out(task.blocks, rows), Units()).score[0]
+            gap_score = _relative_error(
+                process.leave_out(task.blocks, rows)[0][:, 0], data.take(rows)
             )
-    if np.isnan(variances).all():
-        return Candidate(kernel, value, np.nan, np.nan, np.nan)
-    result = LeaveOut.of(y, errors, variances, Units())
-    residuals = np.abs(result.residuals[~np.isnan(result.residuals)])
-    coverage, worst = float(np.mean(residuals <= 1.96)), float(residuals.max())
-    return Candidate(kernel, value, float(result.score[0]), coverage, worst, gap_score)
+    known = ~np.isnan(variances)
+    if not known.any():
+        return Candidate(kernel, value)
+    errors, rows = errors[known, 0], rows[known]
+    residuals = np.abs(errors) / np.sqrt(np.maximum(variances[known], 1e-300))
+    return Candidate(
+        kernel,
+        value,
+        loo_score=_relative_error(errors, data.take(rows)),
+        gap_score=gap_score,
+        coverage=float(np.mean(residuals <= 1.96)),
+        worst_residual=float(residuals.max()),
+        worst_row=int(task.rows[rows[residuals.argmax()]]),
+    )
+
+
+def _relative_error(errors: Floats, data: Data) -> float:
+    """Mean squared error over the variance of y. Rows known to be noisier count for less."""
+    weights = 1 / (data.noise + np.median(errors**2) + 1e-200)
+    weights /= weights.sum()
+    variance = weights @ (data.y - weights @ data.y) ** 2
+    return float(weights @ errors**2 / (variance if np.ptp(data.y) > 0 else 1.0))

@@ -4,8 +4,10 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from math import comb
 from numbers import Integral
+from operator import attrgetter
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,31 +16,33 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, _fit_c
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import validate_data
 
 from krigo import _summary
 from krigo._candidates import CANDIDATE_NAMES, candidate
-from krigo._data import Data, Trend, Units, first_equal_rows, moments
+from krigo._data import Data, Trend, Units, moments
 from krigo._estimator import GaussianProcessMethods, all_or_nothing, known_noise
 from krigo._fitting import Task, fit_candidate
 from krigo._likelihood import require_exact_memory
-from krigo._neighbors import MAX_NEIGHBORS, Neighbors
+from krigo._method import EXACT_ROWS
+from krigo._neighbors import AUTO_NEIGHBORS, MAX_NEIGHBORS, Neighbors
 from krigo._process import Process
+from krigo._replicates import originals, sites
+from krigo._results import Candidate
 from krigo._runtime import map_tasks
-from krigo._selection import EXACT_ROWS, Choice, blocks_if_gaps, choose
+from krigo._selection import Choice, blocks_if_gaps, choose, second_chances
+from krigo._starts import automatic_starts
 from krigo._translate import describe
 from krigo._typing import Floats, Indices, Seed
+from krigo._validation import require_finite, validated_rows
 from krigo.kernels import Kernel
 
 _DEGREES = {"none": -1, "constant": 0, "linear": 1, "quadratic": 2}
-_AUTO_STARTS = 12
-_AUTO_NEIGHBORS = Neighbors(fitting=31, predicting=63)
 
 
 class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Standardises, fits candidate kernels, and keeps the one with the lowest leave-one-out error.
 
-    A candidate does not compete if its log likelihood is more than 5 below an earlier one's.
+    A candidate that is far less likely than the others does not compete.
 
     Parameters
     ----------
@@ -128,35 +132,23 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         of the learned noise.
         """
         with all_or_nothing(self):
-            rows, values = validate_data(
-                self, X, y, multi_output=True, y_numeric=True, dtype=np.float64
-            )
-            values = np.asarray(values, dtype=np.float64).reshape(len(rows), -1)
+            rows, values = validated_rows(self, X, y, dtype=np.float64)
+            values = values.reshape(len(rows), -1)
             noise = known_noise(0.0 if noise_variance is None else noise_variance, *values.shape)
             targets = self._standardized(rows, values, noise)
             seed = int(check_random_state(self.random_state).randint(2**31))
-            groups = first_equal_rows(targets[0][0].X)
-            plans = [self._plan(i, data, groups, seed) for i, (data, _) in enumerate(targets)]
-            tasks = [task for plan in plans for task in plan.values()]
-            fitted = iter(
-                map_tasks(
-                    fit_candidate,
-                    tasks,
-                    n_jobs=self.n_jobs,
-                    side_by_side=len(rows) <= EXACT_ROWS or tasks[0].neighbors is not None,
-                    label="Fitting kernels" if self.verbose else None,
-                )
-            )
-            automatic = self.method == "auto"
+            site = sites(targets[0][0].X)
+            plans = [self._plan(i, data, site, seed) for i, (data, _) in enumerate(targets)]
+            fits = self._fit_plans(plans, "Fitting kernels")
+            if self.kernel == "auto":
+                retries = [second_chances(*each) for each in zip(fits, plans, strict=True)]
+                for found, again in zip(fits, self._fit_plans(retries, "Retrying"), strict=True):
+                    for name, other in again.items():
+                        found[name] = max(found[name], other, key=attrgetter("log_likelihood"))
             self._set_choices(
                 [
-                    choose(
-                        {name: next(fitted) for name in plan},
-                        plan,
-                        *target,
-                        automatic,
-                    )
-                    for plan, target in zip(plans, targets, strict=True)
+                    choose(found, plan, *target, self._neighbors(), self._is_automatic())
+                    for found, plan, target in zip(fits, plans, targets, strict=True)
                 ]
             )
             for choice in self._choices:
@@ -164,11 +156,26 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
                     warnings.warn(advice, stacklevel=3)
         return self
 
+    def _fit_plans(self, plans: list[dict[str, Task]], label: str) -> list[dict[str, Candidate]]:
+        tasks = [task for plan in plans for task in plan.values()]
+        # A large exact search needs all the memory and cores, and a Python kernel may keep state.
+        small = all(task.neighbors or len(task.rows) <= EXACT_ROWS for task in tasks)
+        fitted = iter(
+            map_tasks(
+                fit_candidate,
+                tasks,
+                n_jobs=self.n_jobs,
+                side_by_side=small and self._is_native(),
+                label=label if self.verbose and tasks else None,
+            )
+        )
+        return [{name: next(fitted) for name in plan} for plan in plans]
+
     def summary(self) -> str:
         """Return a report in plain words: the candidates, scales, noise and calibration."""
         self._processes()
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
-        reports = [_summary.report(choice, names, _DEGREES[self.trend]) for choice in self._choices]
+        reports = [_summary.report(choice, names) for choice in self._choices]
         if len(reports) == 1:
             return reports[0]
         return "\n\n".join(f"Target {i}\n{report}" for i, report in enumerate(reports))
@@ -180,6 +187,7 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
             # A constant column says nothing about its own effect, in any units: it is ignored.
             units = Units(mean, np.where(std > 0, std, np.inf))
         X = np.array(units.inputs(X), order="C")
+        require_finite(X)
         trend = self._trend(X)
         targets = []
         for y, known in zip(Y.T, noise.T, strict=True):
@@ -188,6 +196,7 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
                 y = y if spread > 0 else np.full(len(y), centre)
                 units = units._replace(y_mean=centre, y_scale=spread or abs(centre) or 1.0)
             y, known = (y - units.y_mean) / units.y_scale, known / units.y_scale / units.y_scale
+            require_finite(y)
             targets.append((Data(X, y, known, trend, self.objective == "reml"), units))
         return targets
 
@@ -197,53 +206,68 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         if degree <= 0:
             return Trend(0, np.empty(0), np.empty(0)) if degree == 0 else None
         centre, scale = moments(X)
-        distinct = len(np.unique(first_equal_rows(X)))
+        distinct = len(np.unique(sites(X)))
         while degree > 0 and comb(np.count_nonzero(scale) + degree, degree) > distinct - 2:
             degree -= 1
         return Trend(degree, centre, np.where(scale > 0, scale, np.inf)).checked()
 
-    def _kernels(self, data: Data) -> dict[str, Kernel]:
-        if isinstance(self.kernel, Kernel):
-            return {"custom": self.kernel}
-        if not isinstance(self.kernel, str):
-            if not self.kernel or not all(isinstance(k, Kernel) for k in self.kernel.values()):
-                raise ValueError("A dict given as kernel must hold one or more kernels.")
-            return dict(self.kernel)
+    def _given_kernels(self) -> dict[str, Kernel]:
+        """Empty if the kernels are the built-in candidates."""
+        if isinstance(self.kernel, str):
+            return {}
+        kernels = {"custom": self.kernel} if isinstance(self.kernel, Kernel) else dict(self.kernel)
+        if not kernels or not all(isinstance(each, Kernel) for each in kernels.values()):
+            raise ValueError("A dict given as kernel must hold one or more kernels.")
+        return kernels
+
+    def _built_in_kernels(self, data: Data) -> dict[str, Kernel]:
         scales, variance = np.ones(data.X.shape[1]), 1.0
         if not self.standardize:
             scales = np.where((spread := moments(data.X)[1]) > 0, spread, 1.0)
             variance = float(np.mean(data.y**2) if data.trend is None else np.var(data.y)) or 1.0
-        names = CANDIDATE_NAMES if self.kernel == "auto" else [self.kernel]
-        return {name: candidate(name, scales, variance) for name in names}
+        names = CANDIDATE_NAMES if self.kernel == "auto" else [str(self.kernel)]
+        shortest = min(1e-3, 1 / len(data.y))  # below the spacing of rows along one input
+        return {name: candidate(name, scales, variance, shortest) for name in names}
 
-    def _neighbors(self, rows: int, kernels: Mapping[str, Kernel]) -> Neighbors | None:
-        native = all(describe(kernel) is not None for kernel in kernels.values())
-        if self.method == "exact" or (self.method == "auto" and (rows <= EXACT_ROWS or not native)):
-            require_exact_memory(rows, 2)
-            return None
+    def _is_native(self) -> bool:
+        return all(describe(kernel) is not None for kernel in self._given_kernels().values())
+
+    def _is_automatic(self) -> bool:
+        return self.method == "auto" and self._is_native()
+
+    def _neighbors(self) -> Neighbors:
         count = self.n_neighbors
-        return _AUTO_NEIGHBORS if isinstance(count, str) else Neighbors(int(count), int(count))
+        return AUTO_NEIGHBORS if isinstance(count, str) else Neighbors(int(count), int(count))
 
-    def _plan(self, target: int, data: Data, groups: Indices, seed: int) -> dict[str, Task]:
+    def _plan(self, target: int, data: Data, site: Indices, seed: int) -> dict[str, Task]:
         """One task for each candidate kernel of a target."""
-        if np.any(groups != np.arange(len(groups))):
-            distinct = np.unique(data.first_copies())
-            data, groups = data.take(distinct), groups[distinct]
-        kernels = self._kernels(data)
-        neighbors = self._neighbors(len(data.y), kernels)
-        blocks = blocks_if_gaps(data.X) if neighbors and len(kernels) > 1 else None
+        rows = np.flatnonzero(originals(data, site) == np.arange(len(site)))
+        data = data.take(rows)
+        kernels = self._given_kernels() or self._built_in_kernels(data)
+        local = self.method == "neighbors" or (self._is_automatic() and len(rows) > EXACT_ROWS)
+        if not local:
+            require_exact_memory(len(rows), 2)
+        task = partial(
+            Task,
+            data=data,
+            rows=rows,
+            groups=site[rows],
+            blocks=blocks_if_gaps(data.X) if local and len(kernels) > 1 else None,
+            neighbors=self._neighbors() if local else None,
+            seed=seed,
+        )
         earlier = getattr(self, "_choices", [])[target : target + 1] if self.warm_start else []
         plan = {}
         for name, kernel in kernels.items():
-            starts, trust_own = _AUTO_STARTS, not isinstance(self.kernel, str)
+            starts, trust_own = automatic_starts(data.X.shape[1]), not isinstance(self.kernel, str)
             last = earlier[0].candidates.get(name) if earlier and self.optimize else None
             if last is not None and len(last.kernel.theta) == len(kernel.theta):
                 kernel, starts, trust_own = kernel.clone_with_theta(last.kernel.theta), 1, True
-            starts = starts if isinstance(self.n_starts, str) else int(self.n_starts)
-            searching = self.optimize and len(data.y) > 1
-            plan[name] = Task(
-                kernel, data, groups, blocks, starts * searching, trust_own, neighbors, seed
-            )
+            if not self.optimize or len(rows) == 1:
+                starts = 0
+            elif not isinstance(self.n_starts, str):
+                starts = int(self.n_starts)
+            plan[name] = task(kernel=kernel, starts=starts, trust_own=trust_own)
         return plan
 
     def _set_choices(self, choices: list[Choice]) -> None:
@@ -257,9 +281,9 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         self.length_scales_ = each(lambda choice: _summary.length_scales(choice.process))
         self.noise_variance_ = each(lambda choice: _summary.noise_variance(choice.process))
         self.log_marginal_likelihood_value_ = each(lambda choice: choice.process.log_likelihood)
-        self.method_ = each(lambda choice: choice.method)
+        self.method_ = each(lambda choice: choice.method_name)
 
-    def _processes(self) -> Sequence[Process]:
+    def _processes(self, mean_only: bool = False) -> Sequence[Process]:
         if "_choices" not in self.__dict__:
             raise NotFittedError("This Kriging is not fitted yet. Call fit first.")
         return [choice.process for choice in self._choices]

@@ -1,20 +1,17 @@
 """The log likelihood of any kernel's hyperparameters."""
 
+import threading
 from copy import deepcopy
 from typing import Any
 
-import numpy as np
 import scipy.optimize
 
 from krigo import _core
 from krigo._covariance import native_operands, training_operands
 from krigo._data import Data
-from krigo._runtime import require_memory
+from krigo._memory import require_memory
 from krigo._typing import Description, Floats, Indices, Rows
 from krigo.kernels import Kernel
-
-OWN_THETA = np.empty(0)
-"""Asks a likelihood for its value at the kernel's own hyperparameters."""
 
 
 def problem(
@@ -34,11 +31,11 @@ class CalledLikelihood:
     def __init__(self, kernel: Kernel, data: Data) -> None:
         self._kernel, self._data = deepcopy(kernel), data
 
-    def evaluate(self, theta: Floats, order: int) -> tuple[float, Floats, Floats | None]:
-        if len(theta) > 0:
+    def evaluate(self, theta: Floats | None, order: int) -> tuple[float, Floats, Floats | None]:
+        if theta is not None:
             self._kernel.theta = theta
         operands = training_operands(self._kernel, self._data.X, gradient=order > 0)
-        return problem(*operands, self._data).likelihood().evaluate(OWN_THETA, order)
+        return problem(*operands, self._data).likelihood().evaluate(None, order)
 
     def maximize(
         self, starts: Floats, bounds: Floats, tolerance: float, margin: float
@@ -58,7 +55,31 @@ def likelihood(
     """The exact likelihood, or with conditioning `sets` Vecchia's. For one thread at a time."""
     if sets is None:
         require_exact_memory(len(data.X), 2)
+    elif data.trend is not None and data.trend.degree > 0:  # each thread sums p matrices of vectors
+        size = 10 * _core.thread_count() * kernel.n_dims * data.trend.terms**2
+        require_memory(
+            size, f"A trend of {data.trend.terms} terms with neighbours", "Use a lower trend."
+        )
     operands = native_operands(kernel, data.X)
     if operands is None:
         return CalledLikelihood(kernel, data)
     return problem(operands[0], operands[1][0], data, sets).likelihood()
+
+
+class Loss:
+    """Minus the exact log likelihood, as scikit-learn's optimisers expect it.
+
+    A custom optimiser may call it from several threads, or pickle it for other processes.
+    """
+
+    def __init__(self, kernel: Kernel, data: Data) -> None:
+        self._problem, self._workspace = (kernel, data), threading.local()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Loss, self._problem
+
+    def __call__(self, theta: Floats, eval_gradient: bool = True) -> Any:
+        if not hasattr(self._workspace, "function"):
+            self._workspace.function = likelihood(*self._problem)
+        value, gradient, _ = self._workspace.function.evaluate(theta, int(eval_gradient))
+        return (-value, -gradient) if eval_gradient else -value

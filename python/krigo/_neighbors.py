@@ -1,15 +1,15 @@
 """The nearest-neighbour process: Vecchia's approximation, for data too large to factorise."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from krigo import _core
 from krigo._data import Data, Units, moments
 from krigo._likelihood import problem
+from krigo._memory import require_memory
 from krigo._process import Process
-from krigo._runtime import require_memory
 from krigo._translate import describe
 from krigo._typing import Description, Floats, Indices, Rows
 from krigo.kernels import Kernel
@@ -22,6 +22,9 @@ class Neighbors(NamedTuple):
 
     fitting: int
     predicting: int
+
+
+AUTO_NEIGHBORS = Neighbors(fitting=31, predicting=63)
 
 
 def _description(kernel: Kernel) -> Description:
@@ -65,8 +68,10 @@ class NeighborProcess(Process):
     ) -> Self:
         if sets is None:
             sets = conditioning_sets(kernel, data.X, neighbors.fitting)
-        solution = problem(_description(kernel), data.X, data, sets).solve(None)
-        return cls(kernel, data, units, solution[1], solution[2], solution[5], neighbors=neighbors)
+        _, coefficients, whitener, *_, value = problem(
+            _description(kernel), data.X, data, sets
+        ).solve(None)
+        return cls(kernel, data, units, coefficients, whitener, value, neighbors=neighbors)
 
     def conditioned(self, kernel: Kernel, data: Data) -> Self:
         return self.fit(kernel, data, self.units, self.neighbors)
@@ -88,14 +93,14 @@ class NeighborProcess(Process):
         mean, std = posterior.leave_out(rows, everyone if groups is None else groups)
         return (self.data.y[rows] - mean)[:, None], std**2 + self.data.noise[rows]
 
-    def covariance(self, X: Rows, noisy: bool, factor: float = 1.0) -> NoReturn:
+    def covariance(self, X: Rows, noisy: bool, factor: float = 1.0) -> Floats:
         raise NotImplementedError(
             "A nearest-neighbour model predicts each row from its own neighbours, so it has no "
             'joint covariance to return or draw from. Use return_std=True, or fit method="exact" '
             "on the rows around the region of interest."
         )
 
-    def weights(self, X: Rows) -> NoReturn:
+    def weights(self, X: Rows) -> Floats:
         raise NotImplementedError(
             "A nearest-neighbour model never forms the weights of all its training rows. Fit "
             'method="exact" on the rows around the region of interest.'

@@ -40,15 +40,17 @@ class Predictor:
         if dtype not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, got {dtype}.")
         # The factor is immutable, and too large to copy without need.
-        shared = {id(p.factor): p.factor for p in processes if isinstance(p, ExactProcess)}
-        frozen = deepcopy(list(processes), shared)
+        sources = [process.predicting() for process in processes]
+        shared = {id(p.factor): p.factor for p in sources if isinstance(p, ExactProcess)}
+        frozen = deepcopy(sources, shared)
         single = dtype == np.float32
         posteriors = [_in_float32(p) if single else p.posterior() for p in frozen]
         error = max(map(_float32_error, frozen, posteriors)) if single else 0.0
         if not error <= _FLOAT32_LIMIT:
             raise ValueError(
                 f"This model is too ill-conditioned for float32: its error would be {error:.1e} "
-                f"standard deviations of the response, above {_FLOAT32_LIMIT:.0e}. Use float64."
+                f"standard deviations of the response, above {_FLOAT32_LIMIT:.0e}. Use float64, "
+                "or a trend, which keeps the kernel's variance small."
             )
         direct = posteriors[0].predict if len(posteriors) == 1 and posteriors[0] else None
         values = direct, names, posteriors, frozen, dtype, error
@@ -97,7 +99,7 @@ class Predictor:
         return np.asarray(check_array(X, input_name="X")) if ready is None else ready
 
     def _target_shape(self) -> tuple[int, ...]:
-        targets = sum(process.data.y[0].size for process in self._processes)
+        targets = sum(process.targets for process in self._processes)
         return (targets,) if targets > 1 else ()
 
     def _predict(self, X: Rows, spread: int, *given: Any) -> Any:
@@ -114,6 +116,8 @@ class Predictor:
             isinstance(a, np.ndarray) and (a.shape, a.dtype) == (shape, self.dtype) for a in outs
         ):
             raise ValueError(f"out must hold NumPy arrays of shape {shape} and dtype {self.dtype}.")
+        if any(np.may_share_memory(X, a) for a in outs):  # each process reads all of X
+            X = X.copy()
         for i, (process, posterior) in enumerate(
             zip(self._processes, self._posteriors, strict=True)
         ):

@@ -54,6 +54,14 @@ class Process(ABC):
     def _state(self) -> tuple[Any, ...]:
         """What the core's posterior needs of this kind of process."""
 
+    @property
+    def targets(self) -> int:
+        return int(np.size(self.data.y[0]))
+
+    def predicting(self) -> "Process":
+        """The process whose rows the predictions come from."""
+        return self
+
     def updated(self, data: Data) -> Self:
         """The process on `data`, whose leading rows are the present ones."""
         return self.conditioned(self.kernel, data)

@@ -1,6 +1,6 @@
 """The drop-in replacement for scikit-learn's regressor."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 from typing import Any, Self
@@ -12,17 +12,17 @@ from sklearn.exceptions import NotFittedError
 from sklearn.gaussian_process import GaussianProcessRegressor as _Stock
 from sklearn.preprocessing._data import _handle_zeros_in_scale
 from sklearn.utils import assert_all_finite, check_random_state
-from sklearn.utils.validation import validate_data
 
 from krigo import _core
 from krigo._covariance import native_description, prior_variance
 from krigo._data import Data, Units
 from krigo._estimator import GaussianProcessMethods, all_or_nothing
 from krigo._exact import ExactProcess
-from krigo._likelihood import OWN_THETA, likelihood
+from krigo._likelihood import Loss, likelihood
 from krigo._runtime import map_tasks
-from krigo._sampling import draw
+from krigo._sampling import draw, join_samples
 from krigo._typing import Floats, Rows, Seed
+from krigo._validation import validated_rows
 from krigo._watched import Untouched, Watched
 from krigo.kernels import RBF, ConstantKernel, Kernel
 
@@ -39,7 +39,8 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
 
     _warns_of_negative_variance = True
     alpha: Any
-    _factor: Any
+    _factor: Any = None
+    _added_noise: Floats = np.empty(0)  # of the rows that `update` has appended
     kernel_, X_train_, y_train_, alpha_ = Watched(), Watched(), Watched(), Watched()
     _y_train_mean, _y_train_std = Watched(), Watched()
     L_ = Watched(on_first_use=lambda model: model._factor.dense())
@@ -50,10 +51,8 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         with all_or_nothing(self):
             self.kernel_ = ConstantKernel() * RBF() if self.kernel is None else clone(self.kernel)
             self._rng = check_random_state(self.random_state)
-            rows, y = validate_data(
-                self, X, y, multi_output=True, y_numeric=True, **self._input_rules()
-            )
-            self._store_training_data(self._learn_inputs(rows), np.asarray(y, dtype=np.float64))
+            rows, response = validated_rows(self, X, y, **self._input_rules())
+            self._store_training_data(self._learn_inputs(rows), response)
             optimum = self._optimize() if self.optimizer is not None else None
             try:
                 self._adopt([ExactProcess.fit(self.kernel_, self._data(), self._units())])
@@ -69,8 +68,13 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
                 theta = self.kernel_.theta
                 value = self.log_marginal_likelihood(theta, clone_kernel=False)
                 self.log_marginal_likelihood_value_ = value
-            self._untouched = Untouched(self._processes()[0] if self.copy_X_train else None)
+            if self.copy_X_train:
+                self._watch()
         return self
+
+    def _watch(self) -> None:
+        """Call when nothing else holds a reference to a fitted attribute."""
+        self._untouched = Untouched(self._processes()[0])
 
     def _learn_inputs(self, X: Rows) -> Rows:
         """Return the training inputs as the kernel sees them."""
@@ -83,13 +87,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
                 "The number of targets seen in `y` is different from the parameter `n_targets`. "
                 f"Got {targets} != {self.n_targets}."
             )
-        if np.size(self.alpha) != 1 and np.shape(self.alpha) != (len(y),):
-            raise ValueError(
-                "alpha must be a scalar or an array with same number of entries as y. "
-                f"({np.size(self.alpha)} != {len(y)})"
-            )
-        if np.ndim(self.alpha) > 0:
-            assert_all_finite(self.alpha, input_name="alpha")
+        self._check_alpha(len(y))
         if self.normalize_y:
             self._y_train_mean = np.mean(y, axis=0)
             self._y_train_std = _handle_zeros_in_scale(np.std(y, axis=0), copy=False)
@@ -98,29 +96,31 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
             self._y_train_mean, self._y_train_std = np.zeros(targets), np.ones(targets)
         self.X_train_ = np.copy(X) if self.copy_X_train else X
         self.y_train_ = np.copy(y) if self.copy_X_train else y
-        self._added_noise = np.empty(0)  # of the rows that `update` appends
+        self._added_noise = np.empty(0)
+
+    def _check_alpha(self, rows: int) -> None:
+        if type(self.alpha) is float:
+            return
+        if np.size(self.alpha) != 1 and np.shape(self.alpha) != (rows,):
+            raise ValueError(
+                "alpha must be a scalar or an array with same number of entries as y. "
+                f"({np.size(self.alpha)} != {rows})"
+            )
+        assert_all_finite(np.ravel(self.alpha), input_name="alpha")
 
     def _overrides(self, method: str) -> bool:
-        own = getattr(GaussianProcessRegressor, method)
-        return method in vars(self) or getattr(type(self), method) is not own
+        return getattr(getattr(self, method), "__module__", None) not in (
+            __name__,
+            _Stock.__module__,
+        )
 
-    def _objective(self) -> Callable[..., Any]:
-        """Minus the log likelihood, as scikit-learn's optimisers expect it."""
-        overridden = self._overrides("log_marginal_likelihood")
-        native = None if overridden else likelihood(self.kernel_, self._data())
+    def _overridden_loss(self, theta: Floats, eval_gradient: bool = True) -> Any:
+        if not eval_gradient:
+            return -self.log_marginal_likelihood(theta, clone_kernel=False)
+        value, slope = self.log_marginal_likelihood(theta, eval_gradient=True, clone_kernel=False)
+        return -value, -slope
 
-        def objective(theta: Floats, eval_gradient: bool = True) -> Any:
-            if native is not None:
-                result: Any = native.evaluate(theta, int(eval_gradient))
-            elif eval_gradient:
-                result = self.log_marginal_likelihood(theta, eval_gradient=True, clone_kernel=False)
-            else:
-                result = [self.log_marginal_likelihood(theta, clone_kernel=False)]
-            return (-result[0], -result[1]) if eval_gradient else -result[0]
-
-        return objective
-
-    def _optimize(self) -> float | None:
+    def _optimize(self) -> Any:
         """Move `kernel_` to the best optimum and return its likelihood, if anything is free."""
         theta = self.kernel_.theta
         if len(theta) == 0:
@@ -133,18 +133,22 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
             )
         restart = partial(self._rng.uniform, bounds[:, 0], bounds[:, 1])
 
+        overridden = self._overrides("log_marginal_likelihood")
+        loss = self._overridden_loss if overridden else Loss(self.kernel_, self._data())
+
         def run(start: Floats) -> Any:
-            return self._constrained_optimization(self._objective(), start, bounds)
+            return self._constrained_optimization(loss, start, bounds)
 
         if self._restarts_are_independent():
             optima = map_tasks(run, [theta, *(restart() for _ in range(self.n_restarts_optimizer))])
         else:  # a custom optimiser may draw from the same generator between the starts
             optima = [run(theta), *(run(restart()) for _ in range(self.n_restarts_optimizer))]
-        best, loss = optima[np.argmin([loss for _, loss in optima])]
+        losses = [optimum[1] for optimum in optima]
+        best = optima[np.argmin(losses)][0]
         self.kernel_.theta = best
         if np.isclose(bounds, np.reshape(best, (-1, 1)), atol=1e-7).any():
             self.kernel_._check_bounds_params()
-        return float(-loss)
+        return -np.min(losses)
 
     def _restarts_are_independent(self) -> bool:
         return (
@@ -164,12 +168,12 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         """
         if theta is None:
             return super().log_marginal_likelihood(theta, eval_gradient)
+        self._check_alpha(len(self.X_train_) - len(self._added_noise))
         if not clone_kernel:
-            self.kernel_.theta, theta = theta, OWN_THETA
-        if "kernel_" not in self.__dict__:
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        function = likelihood(self.__dict__["kernel_"], self._data())
-        value, gradient, _ = function.evaluate(np.asarray(theta), int(eval_gradient))
+            self.kernel_.theta = theta
+        function = likelihood(self.kernel_, self._data())
+        at = np.asarray(theta) if clone_kernel else None
+        value, gradient, _ = function.evaluate(at, int(eval_gradient))
         return (np.float64(value), gradient) if eval_gradient else np.float64(value)
 
     def predict(
@@ -184,7 +188,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
 
         `include_noise=False` leaves the white noise out. Before `fit`, this is the prior.
         """
-        if "X_train_" in self.__dict__:
+        if self._has_data():
             shared = GaussianProcessMethods.predict
             return shared(self, X, return_std, return_cov, include_noise=include_noise)
         kernel = self.kernel
@@ -198,14 +202,14 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
 
     def sample_y(self, X: ArrayLike, n_samples: int = 1, random_state: Seed = 0) -> Floats:
         """Return joint draws, (m, n_samples) or (m, targets, n_samples), even before `fit`."""
-        if "X_train_" in self.__dict__:
+        if self._has_data() and not self._overrides("predict"):
             return GaussianProcessMethods.sample_y(self, X, n_samples, random_state)
-        covariance = np.atleast_3d(self.predict(X, return_cov=True)[1])
-        shape = covariance.shape[2], n_samples
-        draws = draw(
-            covariance[..., 0].astype(np.float64), 0, shape, check_random_state(random_state)
-        )
-        return draws[:, 0] if shape[0] == 1 else draws
+        mean, covariance = self.predict(X, return_cov=True)
+        rng, parts = check_random_state(random_state), []
+        for own in np.moveaxis(np.atleast_3d(covariance), 2, 0):
+            largest = np.full(len(own), own.diagonal().max())
+            parts.append(draw(own.astype(np.float64), largest, 1, n_samples, rng))
+        return join_samples([np.reshape(mean, (len(covariance), -1, 1)) + np.hstack(parts)])
 
     def to_sklearn(self) -> Any:
         """Return an independent, fitted copy as scikit-learn's own class."""
@@ -216,7 +220,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         vars(plain).update(deepcopy(state))
         if "L_" not in state:
             plain.L_ = self._factor.dense()
-        if len(data.noise) > 0 and np.any(data.noise != np.ravel(self.alpha)[0]):
+        if len(self._added_noise) > 0 and (np.size(self.alpha) > 1 or np.ptp(data.noise) > 0):
             plain.alpha = data.noise
         return plain
 
@@ -224,38 +228,36 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         vectors = self.kernel is None or self.kernel.requires_vector_input
         return {} if vectors else {"dtype": None, "ensure_2d": False}
 
+    def _has_data(self) -> bool:
+        return "X_train_" in self.__dict__
+
     def _units(self) -> Units:
-        state = self.__dict__
-        return Units(None, None, state["_y_train_mean"], state["_y_train_std"])
+        return Units(None, None, self._y_train_mean, self._y_train_std)
 
     def _data(self) -> Data:
-        X, added = np.asarray(self.__dict__["X_train_"]), self.__dict__.get("_added_noise", ())
-        noise = np.empty(len(X))
-        first = max(len(X) - len(added), 0)
-        if type(self.alpha) is float or np.size(self.alpha) in (1, first):
-            noise[:first] = self.alpha
-        else:  # assigned rows that `alpha` does not cover; they can still be predicted from
-            noise[:first] = np.nan
-        if first < len(X):
-            noise[first:] = added[first - len(X) :]
-        return Data(X, self.__dict__.get("y_train_", OWN_THETA), noise)
+        """Assigned attributes need not agree with each other, as long as they can predict."""
+        X, added = np.asarray(self.X_train_), self._added_noise
+        noise, first = np.full(len(X), np.nan), len(X) - len(added)
+        if first >= 0 and (type(self.alpha) is float or np.size(self.alpha) in (1, first)):
+            noise[:first], noise[first:] = self.alpha, added
+        return Data(X, self.__dict__.get("y_train_", np.empty(0)), noise)
 
-    def _processes(self) -> Sequence[ExactProcess]:
+    def _processes(self, mean_only: bool = False) -> Sequence[ExactProcess]:
         state = self.__dict__
         if "_untouched" in state and (process := state["_untouched"].process) is not None:
             return [process]
-        if "X_train_" not in state:
+        if not self._has_data():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        factor, dense = state.get("_factor"), state.get("L_")
-        if dense is not None and (factor is None or not factor.equals(dense)):
-            factor = self._factor = _core.Factor(dense)
-        parts = state["kernel_"], self._data(), self._units()
-        return [ExactProcess(*parts, factor=factor, alpha=state["alpha_"])]
+        dense = None if mean_only else state.get("L_")
+        if dense is not None and (self._factor is None or not self._factor.equals(dense)):
+            self._factor = _core.Factor(dense)
+        parts = self.kernel_, self._data(), self._units()
+        return [ExactProcess(*parts, factor=self._factor, alpha=self.alpha_)]
 
     def _adopt(self, processes: Sequence[ExactProcess]) -> None:
         (process,) = processes
         assert process.factor is not None
-        kept = len(self.X_train_) - len(getattr(self, "_added_noise", ()))
+        kept = len(self.X_train_) - len(self._added_noise)
         self._added_noise = process.data.noise[kept:].copy()
         self.X_train_, self.y_train_ = process.data.X, process.data.y
         self._factor = process.factor

@@ -46,10 +46,11 @@ class Candidate:
 
     kernel: Kernel
     log_likelihood: float
-    loo_score: float  # MSE / var y; NaN if there are too few rows to leave one out
-    coverage: float  # share of the left-out rows inside their 95% interval
-    worst_residual: float  # largest absolute standardised leave-out residual
-    gap_score: float | None = None  # the same score with blocks left out, for inputs with gaps
+    loo_score: float = np.nan  # MSE / var y; NaN if there are too few rows to leave one out
+    gap_score: float | None = None  # the same with blocks left out, for inputs with gaps
+    coverage: float = np.nan  # share of the left-out rows inside their 95% interval
+    worst_residual: float = np.nan  # largest absolute standardised leave-out residual
+    worst_row: int | None = None  # the position of the training row that has it
     jitter: float = 0.0  # added to the diagonal so that it factorises
 
 

@@ -1,6 +1,5 @@
-"""Threads, tasks, memory limits and progress bars."""
+"""Threads and tasks."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -76,7 +75,7 @@ def map_tasks(
             advance()
 
         if n_jobs != 1 and joblib.effective_n_jobs(n_jobs) > 1:
-            workers = joblib.Parallel(n_jobs, return_as="generator")
+            workers = joblib.Parallel(n_jobs, return_as="generator" if label else "list")
             for i, result in enumerate(workers(map(joblib.delayed(function), items))):
                 results[i] = result
                 advance()
@@ -86,17 +85,3 @@ def map_tasks(
             for i in range(len(items)):
                 run(i)
     return results
-
-
-def usable_memory() -> float:
-    """Bytes that one job may ask for: most of the machine's memory."""
-    return 0.85 * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-
-
-def require_memory(doubles: float, job: str, way_out: str) -> None:
-    """Refuse a job before it allocates, since an overcommitting system would kill it later."""
-    if doubles > 1e7 and 8 * doubles > usable_memory():
-        raise MemoryError(
-            f"{job} needs {8e-9 * doubles:,.1f} GB, but only {1e-9 * usable_memory():,.1f} GB "
-            f"can be used here. {way_out}"
-        )

@@ -36,8 +36,8 @@ class ScaledGaussianProcessRegressor(GaussianProcessRegressor):
         if mean.ndim != 1 or mean.shape != std.shape or not np.all(std > 0):
             raise ValueError("x_mean and x_std must be vectors of one length, with x_std positive.")
         self._frozen_scaling = mean, std
-        if not hasattr(self, "X_train_"):  # a fitted model keeps the scaling it was fitted in
-            self.x_mean_, self.x_std_ = mean, std
+        if not self._has_data():  # a fitted model keeps the scaling it was fitted in
+            self.x_mean_, self.x_std_ = mean.copy(), std.copy()
         return self
 
     def transform_X(self, X: ArrayLike) -> Floats:
@@ -70,7 +70,7 @@ class ScaledGaussianProcessRegressor(GaussianProcessRegressor):
     def _learn_inputs(self, X: Rows) -> Rows:
         mean, std = self._frozen_scaling or moments(X)
         self._check_width(X, mean)
-        self.x_mean_, self.x_std_ = mean, np.where(std > 0, std, 1.0)
+        self.x_mean_, self.x_std_ = mean.copy(), np.where(std > 0, std, 1.0)
         return Units(self.x_mean_, self.x_std_).inputs(X)
 
     def _prior_inputs(self, X: ArrayLike) -> ArrayLike:
@@ -80,7 +80,4 @@ class ScaledGaussianProcessRegressor(GaussianProcessRegressor):
         return {}
 
     def _units(self) -> Units:
-        state = self.__dict__
-        return Units(
-            state["x_mean_"], state["x_std_"], state["_y_train_mean"], state["_y_train_std"]
-        )
+        return Units(self.x_mean_, self.x_std_, self._y_train_mean, self._y_train_std)

@@ -5,37 +5,42 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from krigo._data import Data, Units, first_equal_rows, moments
-from krigo._exact import ExactProcess
+from krigo._data import Data, Units, moments
 from krigo._fitting import SEARCH_TERMS, Task, refined
 from krigo._jitter import with_least_jitter
-from krigo._neighbors import MAX_NEIGHBORS, NeighborProcess, Neighbors
+from krigo._method import Method, automatic_method
+from krigo._neighbors import Neighbors
 from krigo._process import Process
+from krigo._replicates import first_equal_rows
 from krigo._results import Candidate
-from krigo._runtime import usable_memory
 from krigo._typing import Floats, Indices
-from krigo.kernels import Kernel
 
-EXACT_ROWS = 2_000  # "auto" fits exactly up to here
-_CHEAP_FACTOR_ROWS = 10_000  # and ends with one exact factorisation up to here
-_FACTOR_ROWS = 30_000  # or up to here, if neighbours are seen to fall short
 _DECISIVE = 5.0  # a difference of log likelihood: odds of 150 to 1
+_DECISIVE_PER_ROW = 0.1
 _GAP_INPUTS = 4  # with more inputs, all of space is gaps
 _BLOCKS = 128
 # Few neighbours bias the hyperparameters of a smooth response, which an exact factor would show.
 _WIDE, _WIDE_TERMS = 127, 10_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Choice:
     """One target's model, and how it came about."""
 
     process: Process
+    method: Method
     name: str
     candidates: dict[str, Candidate]
-    method: str
+    exact_search: bool
     jitter: float
-    copies: int  # exact copies of rows, which the search left out
+    rows: int  # when it was fitted; `update` may have added more
+    copies: int  # among those, which the search left out
+
+    @property
+    def method_name(self) -> str:
+        if not self.method.exact:
+            return "neighbors"
+        return "exact" if self.exact_search and not self.method.merged else "hybrid"
 
 
 def blocks_if_gaps(X: Floats) -> Indices | None:
@@ -56,18 +61,31 @@ def blocks_if_gaps(X: Floats) -> Indices | None:
     return np.asarray(np.argsort(tree.indices)[labels] * _BLOCKS // tree.n)
 
 
-def _winner(candidates: dict[str, Candidate], exact: bool) -> str:
+def second_chances(candidates: dict[str, Candidate], plan: dict[str, Task]) -> dict[str, Task]:
+    """For kernels of one layout: those far behind may be stuck, so they start from the best."""
+    best = min(candidates.values(), key=lambda each: np.nan_to_num(each.loo_score, nan=np.inf))
+    theta = best.kernel.theta
+    return {
+        name: replace(task, kernel=task.kernel.clone_with_theta(theta), starts=1, trust_own=True)
+        for name, task in plan.items()
+        if task.starts > 1 and candidates[name].loo_score > 1.5 * best.loo_score
+    }
+
+
+def _winner(candidates: dict[str, Candidate], rows: int, exact: bool) -> str:
     """The lowest leave-out score; with gaps, the lowest product of both scores.
 
-    A few rows can decide a score in favour of a kernel that is too smooth, so a candidate does
-    not compete if it is far less likely than an earlier, rougher one. Vecchia's likelihoods have
-    different neighbours, and cannot be compared so finely.
+    A few rows can decide a score, most often in favour of a kernel that is too smooth. So a
+    candidate does not compete if it is much less likely than an earlier, rougher one, or far less
+    than any. Vecchia's likelihoods have different neighbours, and cannot be compared so finely.
     """
-    scores, likeliest = {}, -np.inf
-    for name, each in candidates.items():
-        if not (exact and each.log_likelihood < likeliest - _DECISIVE):
-            scores[name] = np.nan_to_num(each.loo_score * (each.gap_score or 1.0), nan=np.inf)
-        likeliest = max(likeliest, each.log_likelihood)
+    values = np.array([each.log_likelihood for each in candidates.values()])
+    floors = np.maximum(np.maximum.accumulate(values), values.max() - _DECISIVE_PER_ROW * rows)
+    scores = {
+        name: np.nan_to_num(each.loo_score * (each.gap_score or 1.0), nan=np.inf)
+        for (name, each), floor in zip(candidates.items(), floors, strict=True)
+        if not (exact and each.log_likelihood < floor - _DECISIVE)
+    }
     return min(scores, key=scores.__getitem__)
 
 
@@ -76,51 +94,31 @@ def choose(
     plan: dict[str, Task],
     data: Data,
     units: Units,
+    neighbors: Neighbors,
     automatic: bool,
 ) -> Choice:
     """Condition the best candidate on all of `data`."""
-    name = _winner(candidates, exact=all(task.neighbors is None for task in plan.values()))
+    task = next(iter(plan.values()))
+    exact_search = task.neighbors is None
+    name = _winner(candidates, len(task.rows), exact_search)
     best, task = candidates[name], plan[name]
-    kernel, neighbors, method = best.kernel, task.neighbors, "exact"
-    if neighbors is not None and automatic and _deserves_factor(best, task, neighbors, len(data.y)):
+    kernel, method = best.kernel, Method(exact_search, neighbors)
+    if automatic:
+        method = automatic_method(kernel, task, data, neighbors)
+    if not exact_search and method.exact and not method.merged:
         kernel = refined(kernel, task, best.jitter, max(neighbors.fitting, _WIDE), _WIDE_TERMS)
-        neighbors, method = None, "hybrid"
-    elif neighbors is not None:
-        method = "neighbors"
-        if len(task.data.y) > SEARCH_TERMS:
-            kernel = refined(kernel, task, best.jitter, neighbors.fitting, None)
-
-    def condition(jittered: Data) -> Process:
-        return conditioned(kernel, jittered, units, neighbors)
-
-    process, jitter = with_least_jitter(condition, kernel, data, best.jitter)
-    return Choice(process, name, candidates, method, jitter, len(data.y) - len(task.data.y))
-
-
-def conditioned(kernel: Kernel, data: Data, units: Units, neighbors: Neighbors | None) -> Process:
-    if neighbors is None:
-        return ExactProcess.fit(kernel, data, units)
-    return NeighborProcess.fit(kernel, data, units, neighbors)
-
-
-def _deserves_factor(best: Candidate, task: Task, neighbors: Neighbors, rows: int) -> bool:
-    """Whether the factor is cheap, or else fits and thrice the neighbours cut the error by 0.5%."""
-    if rows > _FACTOR_ROWS or 8 * rows**2 > usable_memory():
-        return False
-    if rows <= _CHEAP_FACTOR_ROWS:
-        return True
-    process, _ = with_least_jitter(
-        lambda data: NeighborProcess.fit(best.kernel, data, Units(), neighbors),
-        best.kernel,
-        task.data,
-        best.jitter,
+    elif not exact_search and len(task.rows) > SEARCH_TERMS:
+        kernel = refined(kernel, task, best.jitter, neighbors.fitting, None)
+    process, jitter = with_least_jitter(
+        lambda jittered: method.condition(kernel, jittered, units), kernel, data, best.jitter
     )
-    wider = replace(
-        process,
-        neighbors=neighbors._replace(predicting=min(3 * neighbors.predicting, MAX_NEIGHBORS)),
+    return Choice(
+        process=process,
+        method=method,
+        name=name,
+        candidates=candidates,
+        exact_search=exact_search,
+        jitter=jitter,
+        rows=len(data.y),
+        copies=len(data.y) - len(task.rows),
     )
-    sample = task.shuffled_rows()[:4000]
-    narrow, wide = (
-        np.mean(each.leave_out(task.groups, sample)[0] ** 2) for each in (process, wider)
-    )
-    return bool(wide < 0.995 * narrow)

@@ -16,11 +16,14 @@ from krigo._data import Data, Trend, Units
 from krigo._exact import ExactProcess
 from krigo._jitter import with_least_jitter
 from krigo._kriging import Kriging
-from krigo._neighbors import MAX_NEIGHBORS, NeighborProcess, Neighbors
+from krigo._memory import require_memory
+from krigo._method import Method
+from krigo._neighbors import MAX_NEIGHBORS, Neighbors
+from krigo._process import Process
 from krigo._regressor import GaussianProcessRegressor
 from krigo._results import Candidate
 from krigo._scaled import ScaledGaussianProcessRegressor
-from krigo._selection import Choice, conditioned
+from krigo._selection import Choice
 from krigo._weighted_average import WeightedAverageRegressor
 
 # The names in a file are the format; the attributes that they fill may be renamed.
@@ -36,6 +39,8 @@ _REGRESSOR = _SHARED | {
     "log_likelihood": "log_marginal_likelihood_value_",
     "rng": "_rng",
 }
+_DEFAULTS = {"_frozen_scaling": None, "_added_noise": np.empty(0)}
+_CHOICE = ("name", "exact_search", "jitter", "rows", "copies")
 _FIELDS: dict[type, dict[str, str]] = {
     GaussianProcessRegressor: _REGRESSOR,
     ScaledGaussianProcessRegressor: _REGRESSOR
@@ -43,7 +48,7 @@ _FIELDS: dict[type, dict[str, str]] = {
     WeightedAverageRegressor: _SHARED
     | {
         "X": "X_train_",
-        "y": "y_train_",
+        "y": "_centred",
         "y_mean": "y_mean_",
         "extent": "_extent",
         "sharpness": "_sharpness",
@@ -58,12 +63,14 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         raise TypeError(f"Only krigo's own estimators can be saved, not a {type(model).__name__}.")
     if not hasattr(model, "n_features_in_"):
         raise NotFittedError("Only a model fitted on numeric inputs can be saved.")
-    names = getattr(model, "feature_names_in_", None)
+    model._validate_params()  # as `load` will
+    state = {**_DEFAULTS, **vars(model)}  # reading the attributes would count as touching them
+    names = state.get("feature_names_in_")
     content = {
         "class": type(model).__name__,
         "parameters": model.get_params(deep=False),
         "feature_names": None if names is None else names.tolist(),
-        **{name: getattr(model, attribute) for name, attribute in _FIELDS[type(model)].items()},
+        **{name: state[attribute] for name, attribute in _FIELDS[type(model)].items()},
     }
     if isinstance(model, Kriging):
         content["targets"] = [_describe_choice(choice) for choice in model._choices]
@@ -84,10 +91,19 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise ValueError(f"{path} is not a krigo model, or is damaged: {error}") from error
 
 
+def _is_as_fitted(model: GaussianProcessRegressor, process: Process) -> bool:
+    noise, untouched = process.data.noise, vars(model).get("_untouched")
+    same_alpha = np.size(model.alpha) in (1, len(noise)) and bool(np.all(noise == model.alpha))
+    return same_alpha and untouched is not None and untouched.process is process
+
+
 def _edited_factor(model: GaussianProcessRegressor) -> Any:
     """L, if a program has edited the model so that L L' is no longer its covariance."""
     (process,) = model._processes()
+    if _is_as_fitted(model, process):
+        return None
     assert process.factor is not None
+    require_memory(2 * len(process.data.X) ** 2, "Checking this model for edits", "Use pickle.")
     L, K = process.factor.dense(), kernel_matrix(process.kernel, process.data.X)
     probe = np.random.default_rng(0).standard_normal(len(K))
     if L.shape != K.shape:
@@ -104,12 +120,9 @@ def _describe_choice(choice: Choice) -> dict[str, Any]:
         "kernel": process.kernel,
         "data": process.data._asdict(),
         "units": process.units._asdict(),
-        "neighbors": process.neighbors if isinstance(process, NeighborProcess) else None,
-        "name": choice.name,
+        "method": choice.method._asdict(),
         "candidates": {name: asdict(each) for name, each in choice.candidates.items()},
-        "method": choice.method,
-        "jitter": choice.jitter,
-        "copies": choice.copies,
+        **{name: getattr(choice, name) for name in _CHOICE},
     }
 
 
@@ -121,22 +134,15 @@ def _restore_choice(saved: dict[str, Any]) -> Choice:
         data = data._replace(trend=Trend(*data.trend).checked())
     check_array(np.column_stack([data.X, data.y, data.noise]))
 
-    neighbors = saved["neighbors"] and Neighbors(*saved["neighbors"])
-    if neighbors is not None and max(neighbors) > MAX_NEIGHBORS:
+    method = Method(**saved["method"])
+    method = method._replace(neighbors=Neighbors(*method.neighbors))
+    if max(method.neighbors) > MAX_NEIGHBORS:
         raise ValueError(f"The limit is {MAX_NEIGHBORS} neighbours.")
     # Another processor rounds differently, and may need jitter where the first did not.
-    process, jitter = with_least_jitter(
-        lambda d: conditioned(kernel, d, units, neighbors), kernel, data
-    )
+    process, jitter = with_least_jitter(lambda d: method.condition(kernel, d, units), kernel, data)
     candidates = {name: Candidate(**each) for name, each in saved["candidates"].items()}
-    return Choice(
-        process,
-        saved["name"],
-        candidates,
-        saved["method"],
-        saved["jitter"] + jitter,
-        saved["copies"],
-    )
+    plain = {name: saved[name] for name in _CHOICE} | {"jitter": saved["jitter"] + jitter}
+    return Choice(process=process, method=method, candidates=candidates, **plain)
 
 
 def _restore(content: dict[str, Any]) -> Any:
@@ -159,6 +165,8 @@ def _restore(content: dict[str, Any]) -> Any:
     if content["feature_names"] is not None:
         names = np.array(content["feature_names"], dtype=object)
         model.feature_names_in_ = names.reshape(model.n_features_in_)
+    if isinstance(model, GaussianProcessRegressor) and content["factor"] is None:
+        model._watch()
     return model
 
 

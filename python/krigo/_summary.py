@@ -6,9 +6,9 @@ import numpy as np
 
 from krigo import _core
 from krigo._covariance import white_variance
-from krigo._data import first_equal_rows, moments
-from krigo._neighbors import NeighborProcess
-from krigo._process import Process
+from krigo._data import moments
+from krigo._process import MEAN_ONLY, Process
+from krigo._replicates import sites
 from krigo._selection import Choice
 from krigo._translate import describe
 from krigo._typing import Floats
@@ -38,21 +38,26 @@ def noise_variance(process: Process) -> float:
 
 
 def influence(process: Process) -> Floats:
-    """Root mean square slope along each input, in standard deviations of y per one of x."""
-    X, units = process.data.X, process.units
-    rows = X[:: max(1, len(X) // 200)]
-    between = (rows + np.roll(rows, 1, axis=0)) / 2
-    slopes = process.gradient(units.physical(np.vstack([rows, between])), False)[0][..., 0]
-    slopes = slopes * units.physical_steps(moments(X)[1]) / units.y_scale
-    return np.asarray(np.sqrt(np.mean(slopes**2, axis=0)) / (np.std(process.data.y) or 1.0))
+    """How much the mean moves when each input is shuffled, in standard deviations of y."""
+    rng, X = np.random.default_rng(0), process.data.X
+    rows, others = process.units.physical(X[rng.integers(len(X), size=(2, 400))])
+    mean, changes = process.predict(rows, MEAN_ONLY), []
+    for shuffled in np.eye(X.shape[1], dtype=bool):
+        change = process.predict(np.where(shuffled, others, rows), MEAN_ONLY) - mean
+        changes.append(np.mean((change / process.units.y_scale) ** 2) / 2)
+    return np.asarray(np.sqrt(changes) / (np.std(process.data.y) or 1.0))
+
+
+def _has_known_noise(choice: Choice) -> bool:
+    return bool(np.any(choice.process.data.noise > choice.jitter))
 
 
 def advice(choice: Choice) -> list[str]:
     """What the user should change, if anything."""
     data = choice.process.data
-    if _noise_std(choice.process) > 0 or np.any(data.noise > choice.jitter):
+    if _noise_std(choice.process) > 0 or _has_known_noise(choice):
         return []
-    if np.array_equal(data.y, data.y[first_equal_rows(data.X)]):
+    if np.abs(data.y - data.y[sites(data.X)]).max() <= 1e-3 * np.std(data.y):
         return []
     return [
         "Rows with the same inputs have different responses, but the kernel allows for no noise. "
@@ -68,25 +73,29 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _method(choice: Choice) -> str:
-    if isinstance(choice.process, NeighborProcess):
-        fitting, predicting = choice.process.neighbors
-        return f"nearest neighbours ({fitting} to fit, {predicting} to predict)"
-    if choice.method == "hybrid":
-        return "hybrid (hyperparameters and scores from nearest neighbours, exact prediction)"
-    return "exact"
+    fitting, predicting = choice.method.neighbors
+    search = "exact search" if choice.exact_search else f"search on {fitting} nearest neighbours"
+    prediction = "exact prediction" if choice.method.exact else f"prediction from {predicting}"
+    if choice.method.merged:
+        count = len(choice.process.predicting().data.y)
+        prediction += f", on {count:,} averages of rows too close to tell apart"
+    return f"Method: {choice.method_name} ({search}, {prediction})."
 
 
 def _calibration(choice: Choice) -> str:
-    best, rows = choice.candidates[choice.name], len(choice.process.data.y) - choice.copies
+    best, rows = choice.candidates[choice.name], choice.rows - choice.copies
     if np.isnan(best.coverage):
         return "Calibration: too few rows to judge."
-    slack = max(0.03, 2 * np.sqrt(0.95 * 0.05 / rows))
     verdict = "about right"
-    if abs(best.coverage - 0.95) > slack:
+    if abs(best.coverage - 0.95) > max(0.03, 2 * np.sqrt(0.95 * 0.05 / rows)):
         verdict = "too narrow" if best.coverage < 0.95 else "wider than needed"
+    if rows < 10 * best.kernel.n_dims:
+        verdict = (
+            f"optimistic, like the scores: {rows} rows fitted {best.kernel.n_dims} hyperparameters"
+        )
     return (
-        f"Calibration: 95% intervals hold {best.coverage:.1%} of left-out rows ({verdict}); "
-        f"the worst misses by {best.worst_residual:.1f} standard deviations."
+        f"Calibration: 95% intervals hold {best.coverage:.1%} of left-out rows ({verdict}).\n"
+        f"Worst miss: row {best.worst_row}, by {best.worst_residual:.1f} standard deviations."
     )
 
 
@@ -105,10 +114,12 @@ def _selection_notes(choice: Choice) -> list[str]:
     ]
 
 
-def _notes(choice: Choice, wanted_degree: int) -> list[str]:
+def _notes(choice: Choice) -> list[str]:
     process, notes = choice.process, []
-    if process.data.trend is not None and process.data.trend.degree < wanted_degree:
-        notes.append(f"There are too few rows for {_TRENDS[wanted_degree]} trend.")
+    if added := len(process.data.y) - choice.rows:
+        notes.append(f"Scores and calibration are from before the last {added:,} rows were added.")
+    if process.whitener is not None and (dropped := np.sum(process.whitener.diagonal() == 0)):
+        notes.append(f"Trend terms dropped, since others already explain them: {dropped}.")
     if np.ptp(process.data.y) == 0:
         notes.append("The response is constant.")
     elif choice.candidates[choice.name].loo_score > 0.95:
@@ -125,7 +136,7 @@ def _notes(choice: Choice, wanted_degree: int) -> list[str]:
     return notes + advice(choice)
 
 
-def report(choice: Choice, names: Sequence[str], wanted_degree: int) -> str:
+def report(choice: Choice, names: Sequence[str]) -> str:
     process = choice.process
     data = process.data
     candidates = [
@@ -145,12 +156,12 @@ def report(choice: Choice, names: Sequence[str], wanted_degree: int) -> str:
             names, length_scales(process), effects, remarks, strict=True
         )
     ]
-    known = " on top of the known noise" if np.any(data.noise > choice.jitter) else ""
+    known = " on top of the known noise" if _has_known_noise(choice) else ""
     return "\n".join(
         [
             f"Kriging on {len(data.y):,} rows: the {choice.name} kernel with "
             f"{_TRENDS[data.trend.degree if data.trend else -1]} trend.",
-            f"Method: {_method(choice)}.",
+            _method(choice),
             "",
             *_table(("kernel", "log likelihood", "leave-one-out MSE / variance", ""), candidates),
             "",
@@ -159,6 +170,6 @@ def report(choice: Choice, names: Sequence[str], wanted_degree: int) -> str:
             f"Noise: standard deviation {_noise_std(process):.4g} (variance "
             f"{noise_variance(process):.4g}){known}.",
             _calibration(choice),
-            *_notes(choice, wanted_degree),
+            *_notes(choice),
         ]
     )

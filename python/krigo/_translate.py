@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from krigo import kernels
 from krigo._typing import Description
 
@@ -29,6 +31,12 @@ def _free(bounds: object) -> bool:
     return not isinstance(bounds, str)
 
 
+def _number(value: Any) -> Any:
+    if isinstance(value, float) or np.size(value) == 1:
+        return value
+    raise KeyError("a value for each row has no native form")
+
+
 def _radial(
     family: str, scales: object, bounds: object, shape: object = 0.0, shape_bounds: object = "fixed"
 ) -> Description:
@@ -45,10 +53,10 @@ _RULES: dict[type, Callable[[Any], Description]] = {
         k.constant_value,
         _free(k.constant_value_bounds),
     ),
-    kernels.WhiteKernel: lambda k: ("white", k.noise_level, _free(k.noise_level_bounds)),
+    kernels.WhiteKernel: lambda k: ("white", _number(k.noise_level), _free(k.noise_level_bounds)),
     kernels.DotProduct: lambda k: ("dot_product", k.sigma_0, _free(k.sigma_0_bounds)),
     kernels.RBF: lambda k: _radial("gaussian", k.length_scale, k.length_scale_bounds),
-    kernels.Matern: lambda k: _radial(_MATERN[k.nu], k.length_scale, k.length_scale_bounds),
+    kernels.Matern: lambda k: _radial(_MATERN[float(k.nu)], k.length_scale, k.length_scale_bounds),
     kernels.RationalQuadratic: lambda k: _radial(
         "rational", k.length_scale, k.length_scale_bounds, k.alpha, k.alpha_bounds
     ),

@@ -1,14 +1,14 @@
-"""The short way past scikit-learn's validation, which costs more than a small prediction."""
+"""Checks of input, with a short way past scikit-learn's, which outweigh a small prediction."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
+from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import validate_data
 
-from krigo._typing import Rows
+from krigo._typing import Floats, Rows
 
 
 def is_numeric(X: Rows) -> bool:
@@ -46,3 +46,17 @@ def validated_queries(estimator: object, X: Any, rules: Callable[[], dict[str, A
     return (
         np.asarray(validate_data(estimator, X, reset=False, **rules())) if ready is None else ready
     )
+
+
+def validated_rows(estimator: object, X: Any, y: Any, **rules: Any) -> tuple[Rows, Floats]:
+    """Training rows, and their response in float64."""
+    rows, values = validate_data(estimator, X, y, multi_output=True, y_numeric=True, **rules)
+    response = np.asarray(values, dtype=np.float64)
+    if not np.isfinite(response).all():  # None becomes NaN only in that conversion
+        assert_all_finite(response, input_name="y")
+    return rows, response
+
+
+def require_finite(*standardized: Floats) -> None:
+    if not all(np.isfinite(values).all() for values in standardized):
+        raise ValueError("The data hold values too large to standardise in float64.")

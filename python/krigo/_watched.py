@@ -17,7 +17,7 @@ class Untouched:
 class Watched:
     """An ordinary instance attribute, except that any use of it empties the owner's `_untouched`.
 
-    Reading counts too, since it hands out a reference. The owner reads `__dict__` instead.
+    Reading counts too, since it hands out a reference.
     """
 
     def __init__(self, on_first_use: Callable[[Any], Any] | None = None) -> None:

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, _fit_context
 from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from krigo import _core
 from krigo._data import moments
 from krigo._estimator import all_or_nothing, by_target
-from krigo._runtime import require_memory
+from krigo._memory import require_memory
 from krigo._translate import describe
 from krigo._typing import Floats
-from krigo._validation import validated_queries
+from krigo._validation import validated_queries, validated_rows
 from krigo.kernels import RBF
 
 
@@ -37,11 +37,9 @@ class WeightedAverageRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Keep the rows, and the measurements less their mean `y_mean_`."""
         with all_or_nothing(self):
-            self.X_train_, values = validate_data(
-                self, X, y, multi_output=True, y_numeric=True, dtype=np.float64, copy=True
-            )
+            self.X_train_, values = validated_rows(self, X, y, dtype=np.float64, copy=True)
             self.y_mean_ = moments(values)[0]
-            self.y_train_ = values - self.y_mean_
+            self._centred = values - self.y_mean_
             # Distances are measured in the data's own extent, which keeps them finite.
             self._extent = float(moments(self.X_train_)[1].max()) or float(self.sigma)
             ratio = min(max(self._extent / float(self.sigma), 1e-150), 1e150)
@@ -63,5 +61,5 @@ class WeightedAverageRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             size = len(queries) * len(self.X_train_)
             require_memory(size, "Holding these weights", "Ask for fewer rows at a time.")
         kernel = describe(RBF(self._extent))
-        problem = _core.Problem(kernel, self.X_train_, self.y_train_, 0.0, None, False, None)
+        problem = _core.Problem(kernel, self.X_train_, self._centred, 0.0, None, False, None)
         return problem.weighted_average(self._sharpness, queries, weights)

@@ -23,8 +23,8 @@ __all__ = ["candidates", "diagnostics", "slices", "surface"]
 class _View:
     """One target of a model, in physical units."""
 
-    def __init__(self, model: Any, target: int, at: ArrayLike | None = None) -> None:
-        columns = [(p, i) for p in model._processes() for i in range(p.data.y[0].size)]
+    def __init__(self, model: Any, target: int, at: Any = None) -> None:
+        columns = [(p, i) for p in model._processes() for i in range(p.targets)]
         check_scalar(target, "target", (int, np.integer), min_val=0, max_val=len(columns) - 1)
         self._process, self._column = columns[target]
         data, units = self._process.data, self._process.units
@@ -33,7 +33,12 @@ class _View:
         self.names = [
             *getattr(model, "feature_names_in_", (f"x{j}" for j in range(self.X.shape[1])))
         ]
-        self.at = np.median(self.X, axis=0) if at is None else np.ravel(at).astype(np.float64)
+        self.at = np.median(self.X, axis=0)
+        if hasattr(at, "items"):  # a dict or a pandas Series
+            for key, value in at.items():
+                self.at[self.position(key)] = value
+        elif at is not None:
+            self.at = np.ravel(at).astype(np.float64)
         if len(self.at) != len(self.names):
             raise ValueError(f"at must give one value for each of the {len(self.names)} inputs.")
 
@@ -91,9 +96,9 @@ def _thinned(rows: int) -> slice:
 
 def slices(
     model: Any,
-    inputs: Sequence[int | str] | None = None,
+    inputs: Sequence[int | str] | int | None = None,
     *,
-    at: ArrayLike | None = None,
+    at: Any = None,
     level: float = 0.95,
     target: int = 0,
     axes: Any = None,
@@ -104,6 +109,7 @@ def slices(
     """
     check_scalar(level, "level", float, min_val=0, max_val=1, include_boundaries="neither")
     view, z = _View(model, target, at), norm.ppf((1 + level) / 2)
+    inputs = [inputs] if isinstance(inputs, str | int) else inputs
     columns = range(len(view.names)) if inputs is None else [*map(view.position, inputs)]
     panels, shown = _axes(axes, len(columns), sharey=True), _thinned(len(view.y))
     for ax, column in zip(panels, columns, strict=True):
@@ -125,7 +131,7 @@ def surface(
     model: Any,
     inputs: Sequence[int | str] = (0, 1),
     *,
-    at: ArrayLike | None = None,
+    at: Any = None,
     include_noise: bool = False,
     target: int = 0,
     axes: Any = None,
@@ -179,7 +185,9 @@ def candidates(model: Kriging, *, target: int = 0, ax: Axes | None = None) -> Ax
     """The leave-one-out score of each candidate kernel, with the chosen one marked."""
     if not isinstance(model, Kriging):
         raise TypeError(f"Only Kriging compares candidates; got a {type(model).__name__}.")
-    _View(model, target)
+    check_scalar(
+        target, "target", (int, np.integer), min_val=0, max_val=len(model._processes()) - 1
+    )
     choice = model._choices[target]
     panel: Axes = _axes(ax, 1)[0]
     scores = [each.loo_score for each in choice.candidates.values()]

@@ -33,7 +33,7 @@ Kernel native_kernel() {
                       {Kind::sum, 2, 3}},
             .features = {{0, {scale, 1}}, {1, {scale, 1}}},
             .table = {},
-            .inputs = inputs,
+
             .theta_size = 3};
 }
 

@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 
 import numpy as np
@@ -77,7 +78,8 @@ def test_edits_after_fit(edit, tmp_path):
     for model in (ours, stock):
         model.predict(Q, return_std=True)
         exec(edit, {"model": model, "X": X, "White": White})
-    krigo.save(ours, tmp_path / "model")
+    krigo.save(ours, tmp_path / "first")
+    krigo.save(krigo.load(tmp_path / "first"), tmp_path / "model")
     for model in (ours, krigo.load(tmp_path / "model"), ours.to_sklearn()):
         close(model.predict(Q, return_std=True), stock.predict(Q, return_std=True))
 
@@ -167,3 +169,25 @@ def test_bayesian_optimization_runs_on_it(monkeypatch):
     search.maximize(init_points=5, n_iter=12)
     assert type(search._gp) is GaussianProcessRegressor
     assert search.max["target"] > -0.01
+
+
+def test_an_optimiser_may_share_or_pickle_the_objective():
+    def optimizer(objective, theta, bounds):
+        thetas = theta + np.random.default_rng(0).normal(size=(200, len(theta)))
+        with ThreadPoolExecutor(4) as pool:
+            values = [value for value, _ in pool.map(objective, thetas)]
+        copy = pickle.loads(pickle.dumps(objective))
+        assert values == [copy(each, eval_gradient=False) for each in thetas]
+        return thetas[np.argmin(values)], np.min(values, keepdims=True)
+
+    GaussianProcessRegressor(KERNELS["rbf"], optimizer=optimizer).fit(*sample(200)[:2])
+
+
+def test_samples_follow_an_overridden_predict():
+    class Raised(GaussianProcessRegressor):
+        def predict(self, X, return_cov=False):
+            mean, covariance = super().predict(X, return_cov=True)
+            return mean + 100, covariance
+
+    for model in (Raised(), fitted(Raised)):
+        close(model.sample_y(Q, 2000).mean(axis=1), model.predict(Q)[0], 2e-3)
