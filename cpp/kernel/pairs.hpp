@@ -73,16 +73,12 @@ struct LanePairs {
 
     template <class Op>
     void reduce(Index first, Index count, T start, T* out) const {
-        const Index step = stride;
-        for (const Link link : links) {
-            const T* mine = own + link.own + first * step;
-            const T* theirs = other + link.other + first * step;
-            Vec<T> sum(start);
-            for (Index f = 0; f < count; ++f)
-                sum = Op::apply(sum, load(theirs + f * step), load(mine + f * step));
-            store(out, sum);
-            out += lanes<T>;
-        }
+        constexpr Index together = 6; // independent sums, to hide the latency of each
+        Index link = 0;
+        for (; link + together <= std::ssize(links); link += together)
+            reduce_links<Op, together>(link, first, count, start, out);
+        for (; link < std::ssize(links); ++link)
+            reduce_links<Op, 1>(link, first, count, start, out);
     }
 
     template <class Visit>
@@ -97,6 +93,19 @@ struct LanePairs {
     }
 
     void mark_same(T value, T* out) const { std::fill_n(out, size(), value); }
+
+    template <class Op, Index N>
+    [[gnu::always_inline]] void reduce_links(Index link, Index first, Index count, T start,
+                                             T* out) const {
+        std::array<Vec<T>, N> sums;
+        sums.fill(Vec<T>(start));
+        for (Index f = first; f < first + count; ++f)
+#pragma GCC unroll 6
+            for (Index i = 0; i < N; ++i)
+                sums[i] = Op::apply(sums[i], load(other + f * stride + links[link + i].other),
+                                    load(own + f * stride + links[link + i].own));
+        for (Index i = 0; i < N; ++i) store(out + (link + i) * lanes<T>, sums[i]);
+    }
 };
 
 // Each of the first `count` points of a panel with itself; `noisy` counts white noise in.
