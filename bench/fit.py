@@ -86,6 +86,8 @@ def rows():
             + WhiteKernel(0.0336)
         )
         yield fit("fit, Mauna Loa", k, X, y - y.mean(), 10)
+        k.set_params(k1__k1__k1__k2__k2__periodicity_bounds="fixed")
+        yield fit("fit, Mauna Loa, period fixed", k, X, y - y.mean(), 10)
 
     Q, models = synthetic(3000, 8, seed=1)[0], fixed_models(kernel(8), *synthetic(500, 8))
     (ours, draws), (stock, _) = (timed(partial(model.sample_y, Q, 10)) for model in models)

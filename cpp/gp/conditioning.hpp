@@ -23,7 +23,8 @@ public:
         constexpr Index W = width<double>;
         const auto fill = [&](Index i, Index j, double* tile, int seat) {
             const AllPairs<double> pairs = points_.tile(i, j);
-            std::copy_n(evaluators_.at(seat, covariance_).values(pairs), pairs.size(), tile);
+            const auto [values, gain] = evaluators_.at(seat, covariance_).scaled_values(pairs);
+            copy_scaled(tile, gain, values, pairs.size());
             for (Index row = 0; i == j && row < pairs.rows; ++row)
                 tile[row * W + row] += noise_(i * W + row, 0);
         };

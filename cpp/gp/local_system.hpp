@@ -51,8 +51,9 @@ public:
     void assemble() {
         for (Index member = last; member >= 0; --member) gather(member);
         for_each_run(links_, false, [&](Index first, const LanePairs<double>& pairs) {
-            const double* values = evaluator_.values(pairs);
-            for (Index e = 0; e * N < pairs.size(); ++e) L.row(0)[first + e] = load(values + e * N);
+            const auto [values, gain] = evaluator_.scaled_values(pairs);
+            for (Index e = 0; e * N < pairs.size(); ++e)
+                L.row(0)[first + e] = load(values + e * N) * gain;
         });
         for_each_run(selves_, true, [&](Index first, const LanePairs<double>& pairs) {
             const double* values = evaluator_.values(pairs);

@@ -81,25 +81,28 @@ public:
         covariance.embed(batch.coordinates, N, batch.features);
         std::fill_n(batch.mean, alpha.columns() * N, 0.0);
         if (batch.k != nullptr) std::fill_n(batch.k + (points.panels() - 1) * W * N, W * N, T(0));
-        const auto take = [&](Index p, const T* tile) {
+        const auto take = [&](Index p, const T* tile, T gain) {
             const Index rows = rows_in_panel<T>(points.rows(), p);
-            alpha.template apply<N>(p, tile, rows, 1, batch.mean);
-            if (batch.k != nullptr) copy_rows<N>(tile, rows, batch.k + p * W * N);
+            alpha.template apply<N>(p, tile, rows, gain, batch.mean);
+            if (batch.k != nullptr) copy_scaled(batch.k + p * W * N, gain, tile, rows * N);
         };
         if constexpr (N > 1) {
-            for (Index p = 0; p < points.panels(); ++p)
-                take(p, evaluator.values(points.against(batch.features, p)));
+            for (Index p = 0; p < points.panels(); ++p) {
+                const auto [tile, gain] =
+                    evaluator.scaled_values(points.against(batch.features, p));
+                take(p, tile, gain);
+            }
         } else {
             for (Index f = covariance.features() - 1; f >= 0; --f)
                 store(batch.features + f * W, Vec<T>(batch.features[f]));
             for (Index first = 0; first < points.panels(); first += W) {
                 const Index rows = std::min(W * W, points.rows() - first * W);
-                const T* k = evaluator.values(
+                const auto [k, gain] = evaluator.scaled_values(
                     LanePairs<T>{points.panel(first),
                                  batch.features,
                                  {links_.data(), std::size_t(ceil_div(rows, lanes<T>))},
                                  W});
-                for (Index p = 0; p * W < rows; ++p) take(first + p, k + p * W);
+                for (Index p = 0; p * W < rows; ++p) take(first + p, k + p * W, gain);
             }
         }
         fit.trend.basis(batch.coordinates, N, batch.gap);
@@ -151,14 +154,6 @@ public:
     std::shared_ptr<const Factor<T>> factor;
 
 private:
-    template <Index N>
-    static void copy_rows(const T* source, Index rows, T* target) {
-        if constexpr (N == 1)
-            std::copy_n(source, rows, target);
-        else
-            for (Index i = 0; i < rows * N; i += lanes<T>) store(target + i, load(source + i));
-    }
-
     bool predict_rows(const FloatView& X, const Prediction& out) const {
         const FlushDenormals flush;
         Evaluator<T> evaluator(covariance);
@@ -182,8 +177,9 @@ private:
         const Index group =
             solving ? std::min(group_size(points.panels()), ceil_div(panels, 4)) : 1;
         const double flops = flops_per_query(solving) * W; // of a panel
-        const Index stride =
-            group * std::max<Index>(1, static_cast<Index>(5e5 / flops)); // panels of a task
+        // Tasks of some 30 microseconds, so that threads seldom touch the same cache line.
+        const auto wanted = static_cast<Index>(2e6 / flops);
+        const Index stride = group * std::clamp<Index>(panels / (8 * group), 1, wanted + 1);
         std::atomic<bool> negative{false};
         parallel(ceil_div(panels, stride), flops * static_cast<double>(panels), [&](Tasks& tasks) {
             Evaluator<T> evaluator(covariance);

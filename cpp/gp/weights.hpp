@@ -17,10 +17,10 @@ public:
     }
     Index columns() const { return columns_; }
 
-    // totals(column, lane) += sign * the sum over one tile's rows of weight * tile(row, lane), for
+    // totals(column, lane) += gain * the sum over one tile's rows of weight * tile(row, lane), for
     // N lanes. Summing a tile at a time keeps the rounding error of cancelling weights small.
     template <Index N>
-    void apply(Index p, const T* tile, Index rows, double sign, double* totals) const {
+    void apply(Index p, const T* tile, Index rows, double gain, double* totals) const {
         const T* weights = values_.data() + p * width<T> * columns_;
         std::array<T, block_rows * width<T>> sums;
         for (Index column = 0, count = 0; column < columns_; column += count) {
@@ -39,7 +39,7 @@ public:
             }
             for (Index r = 0; r < count; ++r)
                 for (Index lane = 0; lane < N; ++lane)
-                    totals[(column + r) * N + lane] += sign * sums[r * N + lane];
+                    totals[(column + r) * N + lane] += gain * sums[r * N + lane];
         }
     }
 

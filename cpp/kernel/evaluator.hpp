@@ -29,12 +29,24 @@ public:
         : covariance_(&covariance), kernel_(&covariance.kernel()), states_(kernel_->nodes.size()),
           memory_((std::ssize(states_) * tiles_per_node + 1) * tile_size<T>) {}
 
+    // The values are gain * tile. Most callers can apply the gain for free, which saves a pass.
+    struct Scaled {
+        const T* tile;
+        T gain;
+    };
+
+    template <class Pairs>
+    Scaled scaled_values(const Pairs& pairs) {
+        forward(pairs, false);
+        const Operand root = states_.back().value;
+        return root.is_uniform() ? Scaled{written(pairs.size(), spare(), root), 1}
+                                 : Scaled{root.data, root.gain};
+    }
+
     template <class Pairs>
     const T* values(const Pairs& pairs) {
         forward(pairs, false);
-        const Operand root = states_.back().value;
-        return root.is_uniform() ? map(pairs.size(), spare(), std::identity(), root).data
-                                 : root.data;
+        return written(pairs.size(), spare(), states_.back().value);
     }
 
     // Calls emit(index, tile) with terms whose sum, for each index, is the derivative by that
@@ -57,13 +69,14 @@ public:
 private:
     using V = Vec<T>;
 
-    // A tile, or (mask 0) one vector that stands for a tile of equal entries.
+    // gain times a tile, or (mask 0) one vector that stands for a tile of equal entries.
     struct Operand {
         const T* data = nullptr;
         Index mask = -1;
+        T gain = 1;
         bool is_uniform() const { return mask == 0; }
-        bool is(T value) const { return is_uniform() && *data == value; }
-        V operator[](Index i) const { return load(data + (i & mask)); }
+        bool is_zero() const { return is_uniform() && *data == 0; }
+        V operator[](Index i) const { return load(data + (i & mask)) * gain; }
     };
     struct State {
         Operand value;
@@ -85,12 +98,17 @@ private:
         for (Index i = 0; i < size; i += lanes<T>) store(out + i, V(function(operands[i]...)));
         return {out};
     }
+    static const T* written(Index size, T* out, Operand a) {
+        return a.is_uniform() || a.gain != 1 ? map(size, out, std::identity(), a).data : a.data;
+    }
     static Operand add(Index size, T* out, Operand a, Operand b) {
-        if (a.is(0) || b.is(0)) return a.is(0) ? b : a;
+        if (a.is_zero() || b.is_zero()) return a.is_zero() ? b : a;
         return map(size, out, std::plus(), a, b);
     }
     static Operand multiply(Index size, T* out, Operand a, Operand b) {
-        if (a.is(1) || b.is(1)) return a.is(1) ? b : a;
+        if (a.is_uniform() && b.is_uniform()) return uniform(*a.data * *b.data, out);
+        if (b.is_uniform()) std::swap(a, b);
+        if (a.is_uniform()) return {b.data, b.mask, b.gain * *a.data};
         return map(size, out, std::multiplies(), a, b);
     }
 
@@ -176,7 +194,7 @@ private:
     // The influence of a radial leaf times its slope.
     const T* chained_slope(Index i, Index size) {
         T* slope = tile(i, slope_tile);
-        return multiply(size, slope, states_[i].influence, {slope}).data;
+        return written(size, slope, multiply(size, slope, states_[i].influence, {slope}));
     }
 
     template <class Pairs, class Emit>
@@ -185,7 +203,7 @@ private:
         const Index size = pairs.size();
         T* out = spare();
         const auto chain = [&](Index slot, Operand derivative) {
-            if (derivative.is(0)) return;
+            if (derivative.is_zero()) return;
             emit(slot, map(size, out, std::multiplies(), states_[i].influence, derivative).data);
         };
         if (const Parameter parameter = node.parameter; parameter.is_free()) {

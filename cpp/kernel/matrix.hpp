@@ -10,23 +10,25 @@ namespace krigo::KRIGO_ISA {
 // out = k(X, Y); without Y, k(X, X) with the white noise on its diagonal. Rows of out are
 // contiguous.
 inline void kernel_matrix(Kernel kernel, Input X, Input Y, Output out) {
-    constexpr Index band = 64; // a task's columns, in panels
+    constexpr Index side = 8; // of a task, in tiles: threads then seldom write to one cache line
     const Input columns = Y ? Y : X;
     const Covariance<double> covariance(std::move(kernel), columns);
     const Points<double> down(covariance, X), across(covariance, columns);
-    const Index bands = ceil_div(across.panels(), band);
+    const Index bands = ceil_div(across.panels(), side);
     const double flops = covariance.flops_per_entry() * static_cast<double>(out.rows * out.cols);
     claim_pages(out);
-    parallel(down.panels() * bands, flops, [&](Tasks& tasks) {
+    parallel(ceil_div(down.panels(), side) * bands, flops, [&](Tasks& tasks) {
         Evaluator<double> evaluator(covariance);
         for (Index task = 0; tasks.next(task);) {
-            const Index i = task / bands, first = task % bands * band;
-            for (Index j = Y ? first : std::max(first, i);
-                 j < std::min(first + band, across.panels()); ++j) {
-                AllPairs<double> pairs = down.against(across.panel(j), i);
-                pairs.has_same = !Y && i == j;
-                (Y ? write_tile : write_symmetric)(evaluator.values(pairs), j, i, 1, out);
-            }
+            const Index top = task / bands * side, left = task % bands * side;
+            for (Index i = top; i < std::min(top + side, down.panels()); ++i)
+                for (Index j = Y ? left : std::max(left, i);
+                     j < std::min(left + side, across.panels()); ++j) {
+                    AllPairs<double> pairs = down.against(across.panel(j), i);
+                    pairs.has_same = !Y && i == j;
+                    const auto [tile, gain] = evaluator.scaled_values(pairs);
+                    (Y ? write_tile : write_symmetric)(tile, j, i, gain, out);
+                }
         }
     });
 }

@@ -74,10 +74,10 @@ struct LanePairs {
     template <class Op>
     void reduce(Index first, Index count, T start, T* out) const {
         constexpr Index together = 6; // independent sums, to hide the latency of each
-        Index link = 0;
-        for (; link + together <= std::ssize(links); link += together)
+        const Index total = std::ssize(links), grouped = total - total % together;
+        for (Index link = 0; link < grouped; link += together)
             reduce_links<Op, together>(link, first, count, start, out);
-        for (; link < std::ssize(links); ++link)
+        for (Index link = grouped; link < total; ++link)
             reduce_links<Op, 1>(link, first, count, start, out);
     }
 

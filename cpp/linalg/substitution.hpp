@@ -11,29 +11,38 @@
 
 namespace krigo::KRIGO_ISA {
 
+// Forward substitution on `Rows` rows of tile j of `panel`, from `row` on, at one block of lanes.
+template <int Rows, class T>
+[[gnu::noinline]] void substitute_block(const Factor<T>& L, Index j, Index row, T* panel,
+                                        Index from) {
+    constexpr Index W = width<T>;
+    const Index k = j * W + row;
+    const T *rows = L.panel(j) + row, *triangle = rows + k * W,
+            *reciprocals = L.reciprocals(j) + row;
+    Block<T, Rows> block;
+    block.read(panel + k * W);
+    block.template accumulate<SubtractProduct>({rows + from * W}, panel + from * W, k - from);
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r)
+#pragma GCC unroll 3
+        for (int v = 0; v < block_vectors; ++v) {
+            const Vec<T> solved = block.sums[r][v] *= Vec<T>(reciprocals[r]);
+#pragma GCC unroll 8
+            for (int s = r + 1; s < Rows; ++s)
+                block.sums[s][v] = fnma(Vec<T>(triangle[r * W + s]), solved, block.sums[s][v]);
+        }
+    block.write(panel + k * W);
+}
+
 // Forward substitution on tile j of `panel`, whose terms before k = `from` are already subtracted.
 template <class T>
-[[gnu::noinline]] void substitute_tile(const Factor<T>& L, Index j, T* panel, Index from) {
-    constexpr Index W = width<T>;
-    const T* rows = L.panel(j);
-    for_each_block<T>(L.rows_in(j), [&](Index row, Index lane) {
-        const Index k = j * W + row;
-        const T* triangle = rows + k * W + row;
-        const T* reciprocals = L.reciprocals(j) + row;
-        Block<T> block;
-        block.read(panel + k * W + lane);
-        block.template accumulate<SubtractProduct>({rows + from * W + row}, panel + from * W + lane,
-                                                   k - from);
-#pragma GCC unroll 8
-        for (int r = 0; r < block_rows; ++r)
-#pragma GCC unroll 3
-            for (int v = 0; v < block_vectors; ++v) {
-                const Vec<T> solved = block.sums[r][v] *= Vec<T>(reciprocals[r]);
-#pragma GCC unroll 8
-                for (int s = r + 1; s < block_rows; ++s)
-                    block.sums[s][v] = fnma(Vec<T>(triangle[r * W + s]), solved, block.sums[s][v]);
-            }
-        block.write(panel + k * W + lane);
+void substitute_tile(const Factor<T>& L, Index j, T* panel, Index from) {
+    const Index count = L.rows_in(j);
+    for_each_block<T>(count, [&](Index row, Index lane) {
+        if (count - row > 4)
+            substitute_block<block_rows>(L, j, row, panel + lane, from);
+        else
+            substitute_block<4>(L, j, row, panel + lane, from);
     });
 }
 

@@ -18,14 +18,8 @@ inline void claim_pages(Output out) {
 inline void write_tile(const double* tile, Index i, Index j, double factor, Output out) {
     constexpr Index W = width<double>;
     const Index count = rows_in_panel<double>(out.cols, i);
-    for (Index row = 0; row < rows_in_panel<double>(out.rows, j); ++row, tile += W) {
-        double* target = &out(j * W + row, i * W);
-        if (count == W)
-            for (Index lane = 0; lane < W; lane += lanes<double>)
-                store(target + lane, load(tile + lane) * factor);
-        else
-            for (Index lane = 0; lane < count; ++lane) target[lane] = tile[lane] * factor;
-    }
+    for (Index row = 0; row < rows_in_panel<double>(out.rows, j); ++row)
+        copy_scaled(&out(j * W + row, i * W), factor, tile + row * W, count);
 }
 
 // The same with its mirror image, for j <= i.

@@ -58,6 +58,14 @@ inline double dot(const double* a, const double* b, Index count) {
     return reduce_add(first + second + third);
 }
 
+// target = factor * source
+template <class T>
+void copy_scaled(T* target, T factor, const T* source, Index count) {
+    Index i = 0;
+    for (; i + lanes<T> <= count; i += lanes<T>) store(target + i, load(source + i) * factor);
+    for (; i < count; ++i) target[i] = source[i] * factor;
+}
+
 // target += factor * source
 inline void add_scaled(double* target, double factor, const double* source, Index count) {
     for (Index i = 0; i < count; ++i) target[i] = multiply_add(factor, source[i], target[i]);

@@ -49,7 +49,7 @@ void run_job(Index tasks, Index threads, void (*body)(void*, Tasks&), void* cont
 // Calls body(tasks) on as many threads as `flops` of work can pay for.
 template <class Body>
 void parallel(Index tasks, double flops, Body body) {
-    constexpr double flops_per_thread = 3e5; // a few microseconds
+    constexpr double flops_per_thread = 6e5; // about ten microseconds
     const auto threads = static_cast<Index>(std::min(flops / flops_per_thread, 1.0 * max_threads));
     const auto call = [](void* context, Tasks& share) {
         const FlushDenormals flush;
