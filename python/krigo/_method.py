@@ -52,7 +52,7 @@ def _fits(rows: int) -> bool:
 
 
 def _neighbors_fall_short(kernel: Kernel, task: Task, neighbors: Neighbors) -> bool:
-    """Whether three times the neighbours cut the leave-out error by over 0.5%."""
+    """Whether three times the neighbours cut the leave-out error by over 2%."""
     process, _ = with_least_jitter(
         lambda data: NeighborProcess.fit(kernel, data, Units(), neighbors), kernel, task.data
     )
@@ -62,4 +62,4 @@ def _neighbors_fall_short(kernel: Kernel, task: Task, neighbors: Neighbors) -> b
         np.mean(each.leave_out(task.groups, sample)[0] ** 2)
         for each in (process, replace(process, neighbors=more))
     )
-    return bool(wide < 0.995 * narrow)
+    return bool(wide < 0.98 * narrow)
