@@ -52,6 +52,7 @@ def test_refitting_keeps_the_nugget_and_widens_the_interval():
     assert 1 < refitted.std(axis=0).mean() / frozen.std(axis=0).mean() < 1.5
 
 
+@pytest.mark.heavy
 def test_coverage():
     inside = []
     for seed in range(40):

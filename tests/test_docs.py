@@ -14,6 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
 )
+@pytest.mark.heavy
 def test_blocks(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(BLOCK.findall(page.read_text())), str(page), "exec"), {})
@@ -32,6 +33,7 @@ def test_links(page):
 @pytest.mark.parametrize(
     "script", sorted((ROOT / "docs" / "examples").glob("*.py")), ids=lambda p: p.name
 )
+@pytest.mark.heavy
 def test_examples_save_their_picture(script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script), run_name="__main__")

@@ -51,6 +51,7 @@ def test_meuse_matches_gstat():
         ("yacht", (371.79, 560.83, 621.37, 589.11)),
     ],
 )
+@pytest.mark.heavy
 def test_likelihoods_reach_the_reference_recipe(name, reference):
     table = dataset(name)
     model = Kriging().fit(table[:, :-1], table[:, -1])
@@ -149,6 +150,7 @@ def test_few_rows(n, d, options):
 
 @pytest.mark.parametrize("kernel", ["auto", C() * RBF([1.0] * 3)])
 @pytest.mark.parametrize("n", [120, 900])
+@pytest.mark.heavy
 def test_noise_free_data(kernel, n):
     X, y, _ = sample(n, noise=0)
     model = Kriging(kernel, n_starts=3).fit(X, y)
@@ -242,6 +244,7 @@ def test_copies_that_passed_through_float32():
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.heavy
 def test_two_inputs_among_thirty(seed):
     X, _, Q = sample(100, 30, 200, seed=seed)
     y, truth = (np.sin(6 * A[:, 0]) * np.cos(6 * A[:, 1]) for A in (X, Q))

@@ -51,6 +51,7 @@ def test_a_prediction_uses_the_nearest_rows_in_scaled_space():
 
 
 @pytest.mark.parametrize(("n", "method"), [(2500, "hybrid"), (31_000, "neighbors")])
+@pytest.mark.heavy
 def test_the_automatic_method(n, method):
     X, y, Q = sample(n, m=500)
     model = Kriging("Matern 5/2").fit(X, y)
@@ -72,6 +73,7 @@ def dense_designs():
 
 
 @pytest.mark.parametrize(("X", "noise", "limit"), dense_designs().values(), ids=dense_designs())
+@pytest.mark.heavy
 def test_rows_too_close_to_tell_apart_are_averaged(X, noise, limit, tmp_path):
     y = surface(X) + noise * np.random.default_rng(1).standard_normal(len(X))
     model, Q = Kriging("Matern 5/2").fit(X, y), sample(m=300, d=2)[2]
@@ -92,6 +94,7 @@ def test_many_copies_of_few_rows():
 
 
 @pytest.mark.parametrize(("n", "period"), [(600, 4), (5000, 12), (20_000, 7)])
+@pytest.mark.heavy
 def test_structure_at_the_spacing_of_the_rows_is_found(n, period):
     t = np.arange(n)[:, None]
     signal = np.sin(2 * np.pi * t[:, 0] / period)

@@ -20,6 +20,7 @@ THREADS = "import krigo; print(krigo._core.thread_count())"
 
 @pytest.mark.skipif("KRIGO_ISA" in os.environ, reason="one instruction set was asked for")
 @pytest.mark.parametrize("isa", _core.available_isas[1:])
+@pytest.mark.heavy
 def test_the_other_instruction_sets(isa):
     names = ["parity/test_answers", "parity/test_properties"]
     names += [
@@ -88,6 +89,7 @@ def test_a_forked_child():
     """)
 
 
+@pytest.mark.heavy
 def test_the_gil_is_released():
     X, y, Q = sample(1500, m=40_000)
     model = GaussianProcessRegressor(KERNELS["rbf"], optimizer=None).fit(X, y)

@@ -74,6 +74,7 @@ def test_a_learned_nugget_smooths_scatter_and_interpolates_without():
     close(scaled(X, surface(X)).predict(X), surface(X), 1e-4)
 
 
+@pytest.mark.heavy
 def test_flaw_signal_likelihoods():
     table = dataset("flaw_signal")
     found = [
