@@ -1,6 +1,5 @@
 """krigo alone, for `pytest bench --benchmark-autosave` and `--benchmark-compare` across commits."""
 
-import numpy as np
 import pytest
 
 import krigo
@@ -33,4 +32,4 @@ def test_kernel_matrix(benchmark, n, d):
 @pytest.mark.parametrize("method", ["exact", "neighbors"])
 def test_kriging(benchmark, n, d, method):
     model = benchmark(krigo.Kriging("Matern 5/2", method=method).fit, *synthetic(n, d))
-    assert 0.07 < np.sqrt(model.noise_variance_) < 0.13
+    assert model.score(*synthetic(2000, d, seed=1)) > 0.9
