@@ -39,20 +39,21 @@ if(KRIGO_SANITIZE)
   add_link_options(-fsanitize=${KRIGO_SANITIZE})
 endif()
 
-add_library(portable OBJECT cpp/runtime/memory.cpp cpp/runtime/threads.cpp cpp/gp/trend.cpp
-                            cpp/engine/dispatch.cpp)
-set(CORE portable)
+add_library(portable OBJECT cpp/platform/cores.cpp cpp/platform/memory.cpp cpp/platform/threads.cpp
+                            cpp/model/trend.cpp cpp/engine/dispatch.cpp)
+set(CORE $<TARGET_OBJECTS:portable>)
 
 function(add_engine isa)
   add_library(${isa} OBJECT cpp/engine/instance.cpp)
   target_compile_definitions(${isa} PRIVATE KRIGO_ISA=${isa} KRIGO_ISA_NAME="${isa}"
                                             KRIGO_ENGINE=${isa}_engine)
   target_compile_options(${isa} PRIVATE ${ARGN})
-  set(CORE ${CORE} ${isa} PARENT_SCOPE)
+  set(CORE ${CORE} $<TARGET_OBJECTS:${isa}> PARENT_SCOPE)
 endfunction()
 
-# Oldest set first: of an inline function that several objects share, such as a member of
-# std::vector, the linker keeps the first copy, which every later set can run.
+# Of an inline function that several objects share, such as a member of std::vector, the linker
+# keeps the first copy. So the callers are linked first and then the sets, the oldest first. CMake
+# keeps that order only among the objects of libraries.
 add_engine(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_engine(avx2 -mavx2 -mfma)
@@ -63,11 +64,14 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(KRIGO_CORE_CHECK)
-  add_executable(core_check tests/native/core_check.cpp)
-  target_link_libraries(core_check PRIVATE ${CORE} Threads::Threads)
+  add_library(callers OBJECT tests/native/core_check.cpp)
+  add_executable(core_check $<TARGET_OBJECTS:callers> ${CORE})
+  target_link_libraries(core_check PRIVATE Threads::Threads)
 else()
   file(GLOB BINDINGS CONFIGURE_DEPENDS cpp/bindings/*.cpp)
-  pybind11_add_module(_core NO_EXTRAS ${BINDINGS})
-  target_link_libraries(_core PRIVATE ${CORE} Threads::Threads)
+  add_library(callers OBJECT ${BINDINGS})
+  target_link_libraries(callers PRIVATE pybind11::module)
+  pybind11_add_module(_core NO_EXTRAS $<TARGET_OBJECTS:callers> ${CORE})
+  target_link_libraries(_core PRIVATE Threads::Threads)
   install(TARGETS _core DESTINATION krigo)
 endif()

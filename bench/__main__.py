@@ -1,27 +1,39 @@
-"""Times krigo beside its peers, checks the answers, and prints Markdown tables."""
+"""Times krigo beside its peers, checks the answers, and prints and stores the results."""
 
 import argparse
 import warnings
 from importlib import import_module
 
-import krigo
-from bench.timing import peak_flops, print_table
+from bench import results
 
-SECTIONS = ("predict", "fit", "serving", "lapack", "corners", "kriging", "accuracy", "large")
+SECTIONS = (
+    "predict",
+    "fit",
+    "serving",
+    "lapack",
+    "corners",
+    "kriging",
+    "accuracy",
+    "large",
+    "exact",
+)
 
 parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
 parser.add_argument(
     "sections",
     nargs="*",
     default=SECTIONS[:3],
-    help=f"any of {', '.join(SECTIONS)}; the last three read the folder KRIGO_DATA names",
+    help=f"any of {', '.join(SECTIONS)}; from kriging on, they read the folder KRIGO_DATA names",
 )
-sections = parser.parse_args().sections
+parser.add_argument("--dry", action="store_true", help=f"leave {results.FILE.name} as it is")
+options = parser.parse_args()
+sections = options.sections
 if unknown := set(sections) - set(SECTIONS):
     parser.error(f"no such section: {', '.join(unknown)}")
 warnings.simplefilter("ignore")  # the peers' convergence warnings
-krigo.show_config()
-print(f"FMA peak: {peak_flops() / 1e9:.0f} GFLOP/s")
+print(results.machine())
 for section in sections:
-    print(f"\n## {section}\n")
-    print_table(import_module(f"bench.{section}").rows())
+    print(f"\n## {section}")
+    rows = [*results.printed(import_module(f"bench.{section}").rows())]
+    if not options.dry:
+        results.keep(section, rows)

@@ -1,4 +1,4 @@
-"""`Kriging()` beside the reference recipe on held-out rows, over several seeds.
+"""Classical kriging beside the reference recipe on held-out rows, over several seeds.
 
 The recipe runs on the drop-in regressor, which gives scikit-learn's answers many times sooner.
 """
@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.datasets import load_diabetes, make_friedman1
 
 import krigo
-from bench.problems import quality, reference_recipe, split, table
+from bench.problems import classical, quality, reference_recipe, split, table
 
 SEEDS = range(6)
 ROWS = {
@@ -30,7 +30,9 @@ def sets():
 
 def compare(X, y, Q, observed):
     name, references = reference_recipe(X, y, krigo.GaussianProcessRegressor)
-    ours, theirs = (quality(m, Q, observed) for m in (krigo.Kriging().fit(X, y), references[name]))
+    ours, theirs = (
+        quality(m, Q, observed) for m in (classical(X.shape[1]).fit(X, y), references[name])
+    )
     return ours[0] / theirs[0], ours[1] - theirs[1]
 
 

@@ -1,32 +1,43 @@
-"""Draws docs/speed.png from the tables in docs/performance.md: `python -m bench.chart`."""
+"""Draws docs/speed.png from bench/results.json: `python -m bench.chart`."""
 
-import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 
+from bench import results
+from bench.problems import SIZES
+
 DOCS = Path(__file__).parents[1] / "docs"
-# A label, and how its row starts. The row's speed-ups are over gpflash, then scikit-learn.
+PEERS = ("gpflash", "scikit-learn")
+
+
+def least_speedups(section, **cells):
+    """Over each peer, for the least favourable of the rows that have these cells."""
+    rows = [row for row in results.read()[section] if cells.items() <= row.items()]
+    return [min(row[peer]["speedup"] for row in rows) for peer in PEERS]
+
+
 ROWS = {
-    f"{work}, n = {n}": start.format(f"{n}, {d}")
-    for work, start in (
-        ("mean", "| {} | RBF | 20,000 x mean |"),
-        ("mean and std", "| {} | RBF | 20,000 x mean, std |"),
-        ("likelihood and gradient", "| likelihood, {} |"),
+    f"{label}, n = {n}": least_speedups(
+        "predict", **{"n, d": f"{n}, {d}", "work": f"20,000 x {work}"}
     )
-    for n, d in ((100, 3), (500, 8), (2000, 8))
+    for label, work in (("mean", "mean"), ("mean and std", "mean, std"))
+    for n, d in SIZES
+} | {
+    f"likelihood and gradient, n = {n}": least_speedups(
+        "fit", **{"with gradient; n, d": f"likelihood, {n}, {d}"}
+    )
+    for n, d in SIZES
 }
 
-lines = (DOCS / "performance.md").read_text().splitlines()
-rows = [next(line for line in lines if line.startswith(start)) for start in ROWS.values()]
-ratios = np.array([re.findall(r"\(([\d.]+)x", row) for row in rows], dtype=float)
+ratios = np.array([*ROWS.values()])
 figure, ax = plt.subplots(figsize=(8.5, 4.2), layout="constrained")
-for offset, peer, values in zip((-0.2, 0.2), ("gpflash", "scikit-learn"), ratios.T, strict=True):
+for offset, peer, values in zip((-0.2, 0.2), PEERS, ratios.T, strict=True):
     bars = ax.barh(np.arange(len(ROWS)) + offset, values, 0.4, label=f"over {peer}")
     ax.bar_label(bars, fmt="%.1fx", padding=2, fontsize="small")
 ax.set_yticks(range(len(ROWS)), [*ROWS])
-ax.set_xlabel("speed-up on two cores (20,000 query rows with RBF; likelihood with Matern 5/2)")
+ax.set_xlabel("speed-up on two cores (20,000 query rows, the least favourable family)")
 ax.invert_yaxis()
 ax.margins(x=0.1, y=0.02)
 ax.legend(loc="upper right")

@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 import krigo
 from bench.problems import Flash, Stock, fixed_models, kernel, synthetic
-from bench.timing import against, agree, duration, timed
+from bench.timing import Seconds, against, agree, timed
 from krigo.kernels import (
     RBF,
     DotProduct,
@@ -42,7 +42,7 @@ def case(work, ours, stock=None, flash=None, numpy=None, tolerance=1e-8):
         agree(result, expected, tolerance)
     row = {
         "work": work,
-        "krigo": duration(seconds),
+        "krigo": Seconds(seconds),
         "gpflash": against(seconds, flash, 1),
         "scikit-learn": against(seconds, peer, 3) if stock else "",
         "NumPy": against(seconds, peer, 1) if numpy else "",

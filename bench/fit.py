@@ -9,7 +9,7 @@ from bayes_opt import BayesianOptimization
 
 import krigo
 from bench.problems import SIZES, Flash, Stock, fixed_models, kernel, synthetic, table
-from bench.timing import against, agree, duration, share_of_peak, timed
+from bench.timing import Seconds, against, agree, share_of_peak, timed
 from krigo.kernels import RBF, ExpSineSquared, RationalQuadratic, WhiteKernel
 
 CLASSES = (krigo.GaussianProcessRegressor, Stock)
@@ -28,7 +28,7 @@ def likelihood(n, d, target=None):
         agree(result, expected)
     return {
         "with gradient; n, d": f"likelihood, {n}, {d}",
-        "krigo": duration(ours),
+        "krigo": Seconds(ours),
         "gpflash": against(ours, flash, target),
         "scikit-learn": against(ours, stock),
         "of peak": share_of_peak(n**3, ours),
@@ -38,7 +38,7 @@ def likelihood(n, d, target=None):
 def row(work, ours, stock, target=None, note=""):
     return {
         "work": work,
-        "krigo": duration(ours),
+        "krigo": Seconds(ours),
         "scikit-learn": against(ours, stock, target),
         "check": note,
     }
@@ -50,8 +50,7 @@ def fit(work, k, X, y, target=None, **options):
     agree(
         model.log_marginal_likelihood(peer.kernel_.theta), peer.log_marginal_likelihood_value_, 1e-7
     )
-    verdict = f"log likelihood {gain:+.0e}"
-    return row(work, ours, stock, target, verdict if gain > -1e-3 else f"**{verdict}**")
+    return row(work, ours, stock, target, f"log likelihood {gain:+.0e}")
 
 
 def optimise(cls):

@@ -6,14 +6,14 @@ import gpflash
 import numpy as np
 
 import krigo
-from bench.problems import Stock, reference_recipe, rmse, split, synthetic, table
-from bench.timing import against, agree, duration, timed
+from bench.problems import Stock, classical, reference_recipe, rmse, split, synthetic, table
+from bench.timing import Seconds, against, agree, timed
 
 
 def row(work, ours, peer, theirs, target, check):
     return {
         "work": work,
-        "krigo": duration(ours),
+        "krigo": Seconds(ours),
         "peer": peer,
         "its time": against(ours, theirs, target),
         "check": check,
@@ -21,12 +21,11 @@ def row(work, ours, peer, theirs, target, check):
 
 
 def recipe(name, X, y):
-    ours, model = timed(partial(krigo.Kriging().fit, X, y))
+    ours, model = timed(partial(classical(X.shape[1]).fit, X, y))
     theirs, (_, references) = timed(partial(reference_recipe, X, y))
-    # The search leaves out exact copies of rows, so compare on all rows through the final model.
     reference = references[model.kernel_name_][-1].log_marginal_likelihood_value_
     gain = model.log_marginal_likelihood_value_ - reference
-    assert name == "concrete" or gain > -0.5
+    assert gain > -0.5
     check = f"{model.kernel_name_}, log likelihood {gain:+.2f}"
     return row(f"{name}, {len(y)} rows", ours, "reference recipe", theirs, 100, check)
 
@@ -79,4 +78,6 @@ def rows():
     yield from resampling()
     yield recipe("flaw_signal", *table("flaw_signal"))
     yield recipe("yacht", *table("yacht"))
-    yield recipe("concrete", *split(*table("concrete"), 500)[:2])
+    # Without its copies of rows, which only krigo leaves out, both maximise the same likelihood.
+    distinct = np.unique(np.column_stack(table("concrete")), axis=0)
+    yield recipe("concrete", *split(distinct[:, :-1], distinct[:, -1], 500)[:2])

@@ -1,6 +1,7 @@
 """The core's dense algebra beside SciPy's LAPACK, in GFLOP/s.
 
-krigo's times include generating the covariances, which LAPACK is handed.
+krigo's times include generating the covariances, which LAPACK is handed, and its Cholesky
+factorisation includes solving for one response.
 """
 
 from functools import partial
@@ -12,7 +13,7 @@ import krigo
 from bench.problems import kernel, synthetic
 from bench.timing import agree, timed
 from krigo import _core
-from krigo._translate import describe
+from krigo.kernels._translate import describe
 
 
 def in_place(routine, matrix):
@@ -30,9 +31,9 @@ def in_place(routine, matrix):
 
 def compare(n):
     (X, y), Q, k = synthetic(n, 3), synthetic(2400, 3, seed=1)[0], kernel(3)
-    problem = _core.Problem(describe(k), X, y, 0.0, None, False, None)
+    problem = _core.Problem(describe(k), X, y)
     model = krigo.GaussianProcessRegressor(k, alpha=0.0, optimizer=None).fit(X, y)
-    factorizing, factor = timed(partial(problem.factorize, None))
+    factorizing, factor = timed(lambda: problem.solve().factor)
     inverting, inverse = timed(factor.inverse)
     solving, (_, std) = timed(partial(model.predict, Q, True))
 

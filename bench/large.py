@@ -1,4 +1,4 @@
-"""Large data: Heaton's satellite image beside GPBoost, three UCI sets, and a million rows."""
+"""Large data: Heaton's satellite image beside GPBoost, and a million rows."""
 
 import subprocess
 import sys
@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 import krigo
-from bench.problems import quality, rmse, split, synthetic, table
-from bench.timing import against, duration, timed
+from bench.problems import classical, quality, rmse, synthetic, table
+from bench.timing import Seconds, against, timed
 from krigo import _core
 
 EXPONENTIAL = "Exponential (Matern 1/2)"
@@ -51,7 +51,7 @@ def heaton():
     def row(name, seconds, error, coverage, ratio=""):
         return {
             "Heaton": name,
-            "fit and predict": duration(seconds),
+            "fit and predict": Seconds(seconds),
             "GPBoost": ratio,
             "RMSE": f"{error:.3f}",
             "coverage": f"{coverage:.3f}",
@@ -66,33 +66,15 @@ def heaton():
         ),
         (
             "four candidates, linear trend, 30 neighbours",
-            krigo.Kriging(trend="linear", n_neighbors=30),
+            classical(2, trend="linear", n_neighbors=30),
             5,
         ),
         ("exponential, linear trend", krigo.Kriging(EXPONENTIAL, trend="linear"), 20),
-        ("four candidates, linear trend", krigo.Kriging(trend="linear"), 5),
+        ("four candidates, linear trend", classical(2, trend="linear"), 5),
         ("`Kriging()`", krigo.Kriging(), 5),
     ):
         ours, (error, _, coverage) = run(model, *parts)
         yield row(name, ours, error, coverage, against(ours, theirs, target))
-
-
-def defaults():
-    for name, n in (("power", 7654), ("kin8nm", 6553), ("protein", 29_267)):
-        X, y = table(name)
-        parts = split(X, np.log1p(y) if name == "protein" else y, n, most=len(y))
-        model, scale = krigo.Kriging(), parts[1].std()
-        ours, (error, _, _) = run(model, *parts)
-        exact, reference = None, 0.536 * scale  # published, for protein
-        if name != "protein":
-            exact, (reference, _, _) = run(krigo.Kriging(method="exact"), *parts)
-        yield {
-            "set": f"{name}, {n:,} rows",
-            "method": model.method_,
-            "`Kriging()`": duration(ours),
-            "exact": against(ours, exact, 10),
-            "RMSE / std of y, and the exact one": f"{error / scale:.4f}, {reference / scale:.4f}",
-        }
 
 
 def scaling():
@@ -102,7 +84,7 @@ def scaling():
         seconds, kilobytes, error = map(float, subprocess.check_output(command).split())
         yield {
             "rows, d = 3": f"{count:,}",
-            "`Kriging().fit`": duration(seconds),
+            "`Kriging().fit`": Seconds(seconds),
             "peak memory": f"{kilobytes / 2**20:.2f} GB",
             "RMSE (noise 0.1)": f"{error:.4f}",
         }
@@ -116,11 +98,11 @@ def searches():
         theirs = timed(lambda X=X: KDTree(X).query(X, 31, workers=-1))[0]
         yield {
             "30 neighbours of 50,000 rows": f"d = {d}",
-            "krigo, with ordering": duration(ours),
+            "krigo, with ordering": Seconds(ours),
             "SciPy": against(ours, theirs),
         }
 
 
 def rows():
-    for part in (searches, scaling, defaults, heaton):
+    for part in (searches, scaling, heaton):
         yield from part()

@@ -6,7 +6,7 @@ from functools import partial
 
 import krigo
 from bench.problems import FAMILIES, SIZES, Flash, fixed_models, kernel, synthetic
-from bench.timing import against, agree, duration, share_of_peak, timed
+from bench.timing import Seconds, against, agree, share_of_peak, timed
 
 QUERIES = 20_000
 TARGETS = {False: (6, 10, 10), True: (6, 4.5, 2.1)}
@@ -38,7 +38,7 @@ def compare(n, d, family, m, std, flash_target=None, stock_target=None):
         "n, d": f"{n}, {d}",
         "kernel": family,
         "work": f"{m:,} x {'mean, std' if std else 'mean'}",
-        "krigo": duration(ours),
+        "krigo": Seconds(ours),
         "gpflash": against(ours, flash, flash_target),
         "scikit-learn": against(ours, stock, stock_target),
         "of peak": share_of_peak(m * n**2, ours) if std and m > 1 else "",
@@ -63,7 +63,7 @@ def rows():
         agree(K, expected, 1e-14)
         yield {
             "kernel_matrix, n = 2000": family,
-            "krigo": duration(ours),
+            "krigo": Seconds(ours),
             "scikit-learn": against(ours, stock, 10),
         }
 

@@ -80,6 +80,11 @@ class Flash:
         return seconds, (mean, np.sqrt(result.var_post_vec + NOISE)) if std else mean
 
 
+def classical(inputs, **options):
+    """The reference recipe as krigo's own estimator."""
+    return krigo.Kriging(krigo.build_kriging_candidate_kernels(inputs), **options)
+
+
 def reference_recipe(X, y, regressor=Stock):
     """Standardise, fit each candidate from eleven starts, keep the lowest leave-one-out error.
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from bench.problems import SIZES, Flash, fixed_models, kernel, synthetic
-from bench.timing import against, agree, duration, timed
+from bench.timing import Seconds, against, agree, timed
 
 
 def compare(n, d, m, dtype, target=None):
@@ -19,7 +19,7 @@ def compare(n, d, m, dtype, target=None):
     return {
         "n, d": f"{n}, {d}",
         "work": f"{m:,} x mean, std in {np.dtype(dtype)}",
-        "krigo": duration(ours),
+        "krigo": Seconds(ours),
         "gpflash": against(ours, flash, target),
         "error / std of y": f"{error:.0e}",
     }

@@ -33,3 +33,12 @@ def test_kernel_matrix(benchmark, n, d):
 def test_kriging(benchmark, n, d, method):
     model = benchmark(krigo.Kriging("Matern 5/2", method=method).fit, *synthetic(n, d))
     assert model.score(*synthetic(2000, d, seed=1)) > 0.9
+
+
+@pytest.mark.parametrize("method", ["exact", "neighbors"])
+def test_the_noise_is_recovered(request, n, d, method):
+    if (n, method) == (500, "neighbors"):
+        reason = "neighbours see too little of a smooth response of eight inputs"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+    model = krigo.Kriging("Matern 5/2", method=method).fit(*synthetic(n, d))
+    assert 0.07 < model.noise_variance_**0.5 < 0.13  # it is 0.1

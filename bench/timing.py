@@ -1,6 +1,7 @@
-"""Medians, answer checks and tables."""
+"""Medians and answer checks."""
 
 import time
+from dataclasses import dataclass
 from functools import cache
 from statistics import median
 
@@ -30,8 +31,8 @@ def timed(call, budget=0.4):
 
 @cache
 def peak_flops():
-    seconds, flops = timed(lambda: _core.saturate(5_000_000))
-    return flops / seconds
+    runs = (timed(lambda: _core.saturate(5_000_000)) for _ in range(3))
+    return max(flops / seconds for seconds, flops in runs)
 
 
 def agree(ours, theirs, tolerance=1e-9):
@@ -39,30 +40,28 @@ def agree(ours, theirs, tolerance=1e-9):
         np.testing.assert_allclose(a, b, rtol=0, atol=tolerance * np.max(np.abs(b)))
 
 
-def duration(seconds):
-    unit, scale = next(u for u in (("s", 1), ("ms", 1e-3), ("µs", 0)) if seconds >= u[1])
-    return f"{float(f'{seconds / (scale or 1e-6):.3g}'):g} {unit}"
+class Seconds(float):
+    def __str__(self):
+        unit, scale = next(u for u in (("s", 1), ("ms", 1e-3), ("µs", 0)) if self >= u[1])
+        return f"{float(f'{self / (scale or 1e-6):.3g}'):g} {unit}"
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A peer's time, krigo's speed-up over it, and the speed-up aimed at."""
+
+    seconds: float
+    speedup: float
+    target: float | None
+
+    def __str__(self):
+        missed = f", below {self.target:g}x" if self.speedup < (self.target or 0) else ""
+        return f"{Seconds(self.seconds)} ({self.speedup:.1f}x{missed})"
 
 
 def against(ours, theirs, target=None):
-    """The peer's time, the speed-up, and the target if that is missed."""
-    if theirs is None:
-        return ""
-    ratio = theirs / ours
-    missed = f", **below {target:g}x**" if target and ratio < target else ""
-    return f"{duration(theirs)} ({ratio:.1f}x{missed})"
+    return "" if theirs is None else Peer(theirs, theirs / ours, target)
 
 
 def share_of_peak(flops, seconds):
     return f"{flops / seconds / peak_flops():.0%}"
-
-
-def print_table(rows):
-    """Each row is a dict. A change of columns starts a new table."""
-    columns = None
-    for row in rows:
-        if [*row] != columns:
-            print("\n" * bool(columns), end="")
-            columns = [*row]
-            print("| " + " | ".join(columns) + " |\n|---|" + "--:|" * (len(columns) - 1))
-        print("| " + " | ".join(map(str, row.values())) + " |", flush=True)

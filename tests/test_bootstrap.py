@@ -1,9 +1,12 @@
+import pickle
+
+import joblib
 import numpy as np
 import pytest
 from sklearn.base import clone
 
 from krigo import GaussianProcessRegressor, Kriging, bootstrap
-from krigo._bootstrap import _Resampler
+from krigo._analysis.bootstrap import _Resampler
 from support import KERNELS, close, sample, surface
 
 X, y, Q = sample()
@@ -20,8 +23,8 @@ FIXED = {"standardize": False, "optimize": False}
     ],
 )
 def test_a_resample_equals_a_fit_on_the_drawn_rows(model):
-    (process,) = clone(model).fit(X, y, NOISE)._processes()
-    predictions = _Resampler(process, Q, refit=False)((7, 0, 3))
+    process = clone(model).fit(X, y, NOISE)._fitted
+    predictions = _Resampler(process.model, process.method, Q, refit=False)((7, 0, 3))
     for rows, mean in zip(
         np.random.default_rng([7, 0]).integers(60, size=(3, 60)), predictions, strict=True
     ):
@@ -77,3 +80,25 @@ def test_refusals_and_progress(capsys):
     with pytest.raises(ValueError, match="between 0 and 1"):
         bootstrap(model, Q, 50, verbose=True).interval(95)
     assert "100%" in capsys.readouterr().err
+
+
+def test_workers_get_the_data_and_no_factor(monkeypatch):
+    X, y, Q = sample(2000)
+    model, sizes = Kriging(KERNELS["rbf"], optimize=False).fit(X, y), []
+
+    def measure(function, items, **_):
+        sizes.append(len(pickle.dumps(function)))
+        return [np.zeros((1, len(Q), 1))]
+
+    monkeypatch.setattr("krigo._analysis.bootstrap.map_tasks", measure)
+    bootstrap(model, Q, n_jobs=2)
+    assert sizes[0] < 2 * (X.nbytes + y.nbytes)
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "loky", "threading"])
+def test_progress_under_every_backend(backend, capsys):
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        model = Kriging("Matern 5/2", verbose=True).fit(X, y)
+        result = bootstrap(model, Q, 75, random_state=0, verbose=True)
+    assert "3/3" in capsys.readouterr().err
+    close(result.predictions, bootstrap(model, Q, 75, random_state=0).predictions, 0)

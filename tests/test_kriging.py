@@ -8,7 +8,7 @@ import pytest
 from sklearn.model_selection import KFold, cross_val_predict
 
 from krigo import Candidate, Kriging, build_kriging_candidate_kernels
-from krigo._selection import _winner
+from krigo._auto.selection import _winner
 from krigo.kernels import RBF, Spherical
 from support import KERNELS, C, White, close, dataset, sample, surface, universal_kriging
 

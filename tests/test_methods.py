@@ -181,7 +181,7 @@ def test_a_huge_offset_changes_nothing():
         (np.full((1, 3), np.inf), "infinity"),
         (Q[:0], "0 sample"),
         (Q[:, :2], "2 features"),
-        (Q[0], "2D array"),
+        (Q[:, 0], "2D array"),
         (Q + 1j, "Complex"),
     ],
 )
@@ -235,3 +235,11 @@ def test_drawing_from_an_invalid_kernel_warns():
         assert (
             GaussianProcessRegressor(ExpSineSquared()).sample_y(3 * X, 2000).std(axis=1).max() < 1.1
         )
+
+
+@each_model
+@pytest.mark.parametrize("fitted", [True, False])
+def test_samples_of_the_function(model, fitted):
+    model = clone(model).fit(X, y) if fitted or isinstance(model, Kriging) else clone(model)
+    covariance = model.predict(Q[:6], return_cov=True, include_noise=False)[1]
+    close(np.cov(model.sample_y(Q[:6], 100_000, include_noise=False)), covariance, 0.02)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from krigo import Kriging, bootstrap, load, save
-from krigo._selection import blocks_if_gaps
+from krigo._auto.gaps import blocks_if_gaps
 from support import KERNELS, close, sample, surface, universal_kriging
 
 X, y, Q = sample(70)

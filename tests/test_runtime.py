@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 
+import joblib
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -50,13 +51,93 @@ def test_thread_limits():
     assert run_python(THREADS, OMP_NUM_THREADS="1").stdout == "1\n"
     pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
     assert run_python(pin + THREADS).stdout == "1\n"
-    assert int(run_python(THREADS, OMP_NUM_THREADS="").stdout) == len(os.sched_getaffinity(0))
+    assert int(run_python(THREADS, OMP_NUM_THREADS="").stdout) == joblib.cpu_count()
     before = threadpool_info()
     with threadpool_limits(1):
         assert _core.thread_count() == 1
     Kriging().fit(*sample()[:2])
     assert threadpool_info() == before
     assert np.float64(1e-300) * 1e-10 > 0  # denormals are not left switched off
+
+
+def test_a_quota_is_obeyed_and_a_pinning_is_not_kept():
+    assert run_python(THREADS, LOKY_MAX_CPU_COUNT="1").stdout == "1\n"
+    run_python(
+        """
+        import os, joblib
+        cores, count = os.sched_getaffinity(0), joblib.cpu_count()
+        os.sched_setaffinity(0, [min(cores)])
+        import krigo
+        os.sched_setaffinity(0, cores)
+        assert krigo._core.thread_count() == count
+    """,
+        OMP_NUM_THREADS="",
+    )
+
+
+@pytest.mark.parametrize("first", ["krigo", "sklearn"])
+def test_all_cores_are_used_where_openmp_pins_the_importing_thread(first):
+    run_python(
+        f"""
+        import os, joblib, numpy, scipy.linalg
+        cores, count = os.sched_getaffinity(0), joblib.cpu_count()
+        import {first}, krigo, support
+        own, before = os.sched_getaffinity(0), set(os.listdir("/proc/self/task"))
+        assert krigo._core.thread_count() == count
+        krigo.Kriging("Matern 5/2").fit(*support.sample(300)[:2])
+        workers = set(os.listdir("/proc/self/task")) - before
+        assert [os.sched_getaffinity(int(each)) for each in workers] == [cores] * (count - 1)
+        assert os.sched_getaffinity(0) == own
+    """,
+        OMP_PROC_BIND="true",
+        OMP_NUM_THREADS="",
+    )
+
+
+def test_the_pool_is_listed_like_any_blas():
+    pools = {each["internal_api"]: each for each in threadpool_info() if each["user_api"] == "blas"}
+    assert all(pools["krigo"].keys() >= each.keys() for each in pools.values())
+    assert pools["krigo"]["architecture"] == _core.isa
+
+
+@pytest.mark.parametrize(
+    ("membership", "limit_file"),
+    [
+        ("0::/pod/box", "sys/fs/cgroup/pod/memory.max"),
+        ("0::/", "sys/fs/cgroup/memory.max"),
+        ("5:cpu:/\n4:memory:/docker/box", "sys/fs/cgroup/memory/memory.limit_in_bytes"),
+    ],
+)
+def test_a_containers_memory_limit(membership, limit_file, tmp_path, monkeypatch):
+    files = {
+        "proc/self/cgroup": membership,
+        "sys/fs/cgroup/pod/box/memory.max": "max",
+        limit_file: "200000000",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr("krigo._base.memory._ROOT", tmp_path)
+    with pytest.raises(MemoryError, match=r"only 0\.2 GB"):
+        GaussianProcessRegressor(optimizer=None).fit(*sample(8000)[:2])
+
+
+@pytest.mark.heavy
+def test_memory_is_checked_for_all_targets_together(monkeypatch, tmp_path):
+    (X, y, _), options = sample(2100), {"kernel": KERNELS["rbf"], "optimize": False}
+    Y = y[:, None] + np.arange(8)
+    exact = Kriging(method="exact", **options).fit(X, Y)
+    krigo.save(exact, tmp_path / "model")
+    monkeypatch.setattr("krigo._base.memory.usable_memory", lambda: 1e8)  # five such factors
+    for call in (
+        lambda: exact.fit(X, Y),
+        lambda: exact.update(X[:1], Y[:1]),
+        lambda: krigo.load(tmp_path / "model"),
+    ):
+        with pytest.raises(MemoryError, match="8 models of 2,10"):
+            call()
+    assert Kriging(**options).fit(X, Y).method_ == ["neighbors"] * 8
+    assert Kriging(**options).fit(X, y).method_ == "hybrid"
 
 
 def test_any_thread_count_gives_the_same_bits():
@@ -161,6 +242,7 @@ def test_prediction_memory_does_not_grow_with_the_rows():
 
 
 @measures_memory
+@pytest.mark.heavy
 def test_repeated_calls_leak_nothing():
     run_python(
         PEAK

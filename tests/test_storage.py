@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import zipfile
 
@@ -10,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 import krigo
 from krigo import GaussianProcessRegressor, Kriging, load, save
-from support import KERNELS, NATIVE_KERNELS, ROOT, close, each, run_python, sample
+from support import KERNELS, NATIVE_KERNELS, ROOT, White, close, each, run_python, sample
 
 X, y, Q = sample(40)
 FRAME, QUERIES = (pd.DataFrame(A, columns=["a", "b $", "ç"]) for A in (X, Q))
@@ -122,12 +123,11 @@ def test_foreign_and_truncated_files(content, tmp_path):
 @pytest.mark.parametrize(
     ("document", "compression", "cause"),
     [
-        ('{"version": 2}', 0, "version 2.*Upgrade"),
+        ('{"version": 3}', 0, "version 3.*Upgrade"),
         ('{"version": 1, "content": ' + "[" * 200 + "]" * 200 + "}", 0, "nesting"),
         ("[" * 100_000, 0, "damaged"),
         ('{"version": 1, "content": {"array": [0, "<f8", [1000000, 1000000]]}}', 0, "reshape"),
         ('{"version": 1, "content": {"kernel": ["eval", {}]}}', 0, "damaged"),
-        (" " * 2**24 + "{}", 0, "too large"),
         ("{}", zipfile.ZIP_DEFLATED, "compressed"),
     ],
     ids=[
@@ -136,7 +136,6 @@ def test_foreign_and_truncated_files(content, tmp_path):
         "deeper",
         "oversized array",
         "unknown class",
-        "oversized text",
         "compressed",
     ],
 )
@@ -151,3 +150,35 @@ def test_limits(document, compression, cause, tmp_path):
 def test_damaged_copies(tmp_path):
     result = run_python(f"import fuzz_load; fuzz_load.main({str(tmp_path)!r})")
     assert "refused" in result.stdout
+
+
+@pytest.mark.parametrize("generator", ["MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64"])
+@pytest.mark.parametrize("name", ["regressor", "kriging"])
+def test_any_random_state(name, generator, tmp_path):
+    rng = np.random.RandomState(getattr(np.random, generator)(0))
+    model = clone(MODELS[name]).set_params(random_state=rng).fit(X, y)
+    close(round_trip(model, tmp_path).random_state.normal(size=9), rng.normal(size=9), 0)
+
+
+@pytest.mark.heavy
+def test_many_targets_share_their_inputs(tmp_path):
+    X, y, Q = sample(20, 500)
+    model = Kriging(White(), optimize=False).fit(X, y[:, None] + np.arange(10_001))
+    close(round_trip(model, tmp_path).predict(Q), model.predict(Q), 0)
+    assert (tmp_path / "model.krigo").stat().st_size < 10_001 * X.nbytes / 20
+
+
+def test_a_pipe_is_neither_replaced_nor_waited_for(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    for call in (lambda: save(clone(MODELS["average"]).fit(X, y), pipe), lambda: load(pipe)):
+        with pytest.raises(OSError, match="not a regular file"):
+            call()
+    assert pipe.is_fifo()
+
+
+def test_a_description_too_large_for_memory_is_refused(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "file", "w") as archive:
+        archive.writestr("krigo.json", " " * 2**24 + "{}")
+    monkeypatch.setattr("krigo._base.memory.usable_memory", lambda: 1e8)
+    with pytest.raises(MemoryError, match="Reading this model"):
+        load(tmp_path / "file")

@@ -1,9 +1,11 @@
 """The weighted average, the candidate kernels and the scaled regressor."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessRegressor as Stock
 
@@ -104,3 +106,18 @@ def test_frozen_scaling_survives_fits_and_clones():
         model.fit(X[:, :2], y)
     with pytest.raises(ValueError, match="positive"):
         model.freeze_scaling([0], [0])
+
+
+@pytest.mark.parametrize("form", [np.asarray, list, pd.Series])
+def test_one_point_needs_no_axis_of_rows(form):
+    model = scaled(X, y)
+    close(model.predict(form(Q[0]), return_std=True), model.predict(Q[:1], return_std=True), 0)
+    close(model.transform_X(form(Q[0])), model.transform_X(Q[:1]), 0)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_the_exported_pipeline_is_silent_under_pandas_output():
+    frame = pd.DataFrame(X, columns=list("abc"))
+    model = ScaledGaussianProcessRegressor(KERNELS["rbf"], optimizer=None).fit(frame, y)
+    with config_context(transform_output="pandas"):
+        close(model.to_sklearn().predict(frame), model.predict(frame))

@@ -12,6 +12,7 @@
 namespace krigo::bindings {
 
 namespace py = pybind11;
+using namespace py::literals;
 
 inline void require(bool condition, const char* message) {
     if (!condition) throw py::value_error(message);
@@ -74,10 +75,10 @@ private:
     std::vector<py::array> arrays_;
 };
 
-// Reads the description that krigo._translate makes, for points with `inputs` columns.
+// Reads the description that krigo.kernels makes, for points with `inputs` columns.
 Kernel parse_kernel(py::handle description, Index inputs, Keeper& keep);
 
-// Reads None or (degree, centre, scale).
+// Reads None, or an object with a degree, a centre and a scale.
 Trend parse_trend(py::handle description, Index inputs);
 
 // At exit, Python ends a daemon thread that asks for the GIL by unwinding it, which would abort in
@@ -105,6 +106,7 @@ auto without_gil(Work work) {
 void bind_runtime(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_factor(py::module_& module);
+void bind_solutions(py::module_& module);
 void bind_fitting(py::module_& module);
 void bind_posterior(py::module_& module);
 

@@ -1,4 +1,4 @@
-// Reads the nested tuples that describe kernels and trends.
+// Reads the nested tuples that describe a kernel, and the description of a trend.
 #include <numeric>
 
 #include "bindings/convert.hpp"
@@ -134,11 +134,10 @@ Kernel parse_kernel(py::handle description, Index inputs, Keeper& keep) {
 
 Trend parse_trend(py::handle description, Index inputs) {
     if (description.is_none()) return {};
-    const auto parts = description.cast<py::tuple>();
-    const Contiguous<double> centre(parts[1]), scale(parts[2]);
+    const Contiguous<double> centre(description.attr("centre")), scale(description.attr("scale"));
     require(centre.size() == scale.size() && centre.size() <= inputs,
             "The trend does not match X.");
-    return {parts[0].cast<int>(),
+    return {description.attr("degree").cast<int>(),
             {centre.data(), centre.data() + centre.size()},
             {scale.data(), scale.data() + scale.size()}};
 }

@@ -1,4 +1,6 @@
 // Problems, their likelihoods, and the search for hyperparameters.
+#include <pybind11/stl.h>
+
 #include "bindings/convert.hpp"
 
 namespace krigo::bindings {
@@ -6,12 +8,13 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-// With `sets`, the problem is Vecchia's approximation.
+using Sets = py::array_t<Index, 0>; // as conditioning_sets makes them
+
 class OwnedProblem {
 public:
     OwnedProblem(py::handle kernel, py::handle X, py::handle Y, py::handle noise, py::handle trend,
-                 bool restricted, const py::object& sets)
-        : restricted_(restricted) {
+                 bool restricted) {
+        problem_.restricted = restricted;
         problem_.X = keep_(X);
         require(problem_.X.rows > 0, "X needs at least one row.");
         problem_.Y = keep_(Y, problem_.X.rows);
@@ -20,33 +23,23 @@ public:
                 "Expected targets, and one noise level a row.");
         problem_.kernel = parse_kernel(kernel, problem_.X.cols, keep_);
         problem_.trend = parse_trend(trend, problem_.X.cols);
-        if (sets.is_none()) return;
-        sets_array_ = Array<Index>(sets);
-        sets_ = view_of<const Index>(sets_array_.cast<py::array>());
     }
 
-    Factor<double> factorize(const Factor<double>* known) const {
+    ExactSolution solve(const Factor<double>* known) const {
         require(known == nullptr || known->size() <= problem_.X.rows,
                 "L_ has more rows than X_train_.");
-        return without_gil([&] { return engine().factorize(problem_, known); });
+        return without_gil([&] { return engine().solve(problem_, known); });
     }
 
-    py::tuple solve(const Factor<double>* L) const {
-        require(sets_ || (L != nullptr && L->size() == problem_.X.rows),
-                "L_ does not match X_train_.");
-        const Solution solution = without_gil([&] {
-            return sets_ ? engine().vecchia_solve(problem_, sets_, restricted_)
-                         : engine().solve(problem_, *L, restricted_);
-        });
-        return py::make_tuple(to_array(solution.alpha).attr("T"),
-                              to_array(solution.trend.coefficients),
-                              to_array(solution.trend.whitener), to_array(solution.whitened),
-                              to_array(solution.correction), solution.log_likelihood);
+    Solution solve_with_neighbors(const Sets& sets) const {
+        const Neighborhoods view = view_of<const Index>(sets);
+        return without_gil([&] { return engine().vecchia_solve(problem_, view); });
     }
 
-    std::unique_ptr<Likelihood> likelihood() const {
-        return sets_ ? engine().vecchia_likelihood(problem_, sets_, restricted_)
-                     : engine().exact_likelihood(problem_, restricted_);
+    std::unique_ptr<Likelihood> likelihood() const { return engine().exact_likelihood(problem_); }
+
+    std::unique_ptr<Likelihood> likelihood_with_neighbors(const Sets& sets) const {
+        return engine().vecchia_likelihood(problem_, view_of<const Index>(sets));
     }
 
     py::array subset_means(const Array<double>& noises, const Array<double>& X) const {
@@ -74,9 +67,6 @@ public:
 private:
     Keeper keep_;
     Problem problem_;
-    bool restricted_;
-    py::object sets_array_;
-    Neighborhoods sets_;
 };
 
 // None stands for the kernel's own theta.
@@ -99,8 +89,8 @@ py::tuple evaluate(Likelihood& likelihood, const py::object& given, int order) {
         result.value, py::array_t<double>(likelihood.size(), result.gradient.data()), information);
 }
 
-py::list maximize(Likelihood& likelihood, py::handle starts, py::handle bounds, double tolerance,
-                  double margin) {
+std::vector<Optimum> maximize(Likelihood& likelihood, py::handle starts, py::handle bounds,
+                              double tolerance, double margin) {
     Keeper keep;
     const Search search{keep(starts), keep(bounds, likelihood.size()), tolerance, margin};
     require(likelihood.size() > 0 && search.starts.cols == likelihood.size() &&
@@ -109,12 +99,7 @@ py::list maximize(Likelihood& likelihood, py::handle starts, py::handle bounds, 
     for (Index i = 0; i < likelihood.size(); ++i)
         require(search.bounds(i, 0) <= search.bounds(i, 1),
                 "The bounds of a hyperparameter must be positive, the lower one first.");
-    py::list optima;
-    for (const Optimum& optimum :
-         without_gil([&] { return engine().maximize(likelihood, search); }))
-        optima.append(py::make_tuple(py::array_t<double>(likelihood.size(), optimum.theta.data()),
-                                     optimum.value, optimum.evaluations, optimum.dropped));
-    return optima;
+    return without_gil([&] { return engine().maximize(likelihood, search); });
 }
 
 py::array conditioning_sets(py::handle X, py::handle metric, Index neighbors, Index count) {
@@ -134,12 +119,24 @@ void bind_fitting(py::module_& module) {
     py::class_<Likelihood>(module, "Likelihood")
         .def("evaluate", evaluate)
         .def("maximize", maximize);
+    py::class_<Optimum>(module, "Optimum")
+        .def_property_readonly("theta",
+                               [](const Optimum& self) {
+                                   return py::array_t<double>(std::ssize(self.theta),
+                                                              self.theta.data());
+                               })
+        .def_readonly("value", &Optimum::value)
+        .def_readonly("evaluations", &Optimum::evaluations)
+        .def_readonly("dropped", &Optimum::dropped);
     py::class_<OwnedProblem>(module, "Problem")
-        .def(py::init<py::handle, py::handle, py::handle, py::handle, py::handle, bool,
-                      const py::object&>())
-        .def("factorize", &OwnedProblem::factorize)
-        .def("solve", &OwnedProblem::solve)
+        .def(py::init<py::handle, py::handle, py::handle, py::handle, py::handle, bool>(),
+             "kernel"_a, "X"_a, "y"_a, "noise"_a = 0.0, "trend"_a = py::none(),
+             "restricted"_a = false)
+        .def("solve", &OwnedProblem::solve, "known"_a = py::none())
+        .def("solve_with_neighbors", &OwnedProblem::solve_with_neighbors)
         .def("likelihood", &OwnedProblem::likelihood, py::keep_alive<0, 1>())
+        .def("likelihood_with_neighbors", &OwnedProblem::likelihood_with_neighbors,
+             py::arg().noconvert(), py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
         .def("subset_means", &OwnedProblem::subset_means)
         .def("weighted_average", &OwnedProblem::weighted_average);
     module.def("conditioning_sets", conditioning_sets);

@@ -6,6 +6,7 @@ PYBIND11_MODULE(_core, module) {
     bind_runtime(module);
     bind_kernels(module);
     bind_factor(module);
+    bind_solutions(module);
     bind_fitting(module);
     bind_posterior(module);
 }

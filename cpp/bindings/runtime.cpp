@@ -1,8 +1,9 @@
 // Instruction sets, threads and interrupts.
 #include <pthread.h>
+#include <pybind11/stl.h>
 
 #include "bindings/convert.hpp"
-#include "runtime/threads.hpp"
+#include "platform/threads.hpp"
 
 namespace krigo::bindings {
 namespace {
@@ -43,6 +44,7 @@ void bind_runtime(py::module_& module) {
     module.attr("available_isas") = available;
     module.attr("isa") = engine().name;
     module.def("thread_count", thread_count);
+    module.def("set_cores", set_cores, "quota"_a, "places"_a);
     module.def("for_each_task", for_each_task);
     module.def("saturate", engine().saturate, py::call_guard<py::gil_scoped_release>());
 }

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "gp/model.hpp"
+#include "model/posterior.hpp"
 #include "optimize/search.hpp"
 
 namespace krigo {
@@ -17,19 +17,17 @@ struct Engine {
     void (*weighted_average)(const Problem&, double sharpness, const FloatView& X, Output mean,
                              Output weights);
 
-    Factor<double> (*factorize)(const Problem&, const Factor<double>* known);
-    Solution (*solve)(const Problem&, const Factor<double>&, bool restricted);
+    ExactSolution (*solve)(const Problem&, const Factor<double>* known);
     void (*inverse)(const Factor<double>&, Output);
     void (*inverse_diagonal)(const Factor<double>&, double* out);
-    std::unique_ptr<Likelihood> (*exact_likelihood)(const Problem&, bool restricted);
+    std::unique_ptr<Likelihood> (*exact_likelihood)(const Problem&);
     std::unique_ptr<JointPosterior> (*exact_posterior)(ExactFit);
     std::unique_ptr<Posterior> (*single_posterior)(ExactFit);
     void (*subset_means)(const Problem&, Input noises, Input X, double* out);
 
     void (*conditioning_sets)(Input X, Input metric, View<Index> out);
-    Solution (*vecchia_solve)(const Problem&, Neighborhoods, bool restricted);
-    std::unique_ptr<Likelihood> (*vecchia_likelihood)(const Problem&, Neighborhoods,
-                                                      bool restricted);
+    Solution (*vecchia_solve)(const Problem&, Neighborhoods);
+    std::unique_ptr<Likelihood> (*vecchia_likelihood)(const Problem&, Neighborhoods);
     std::unique_ptr<LocalPosterior> (*neighbor_posterior)(NeighborFit);
 
     std::vector<Optimum> (*maximize)(Likelihood&, const Search&);

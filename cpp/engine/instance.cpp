@@ -1,15 +1,15 @@
 // Compiled once for each instruction set, with KRIGO_ISA, KRIGO_ISA_NAME and KRIGO_ENGINE defined.
+#include "approximate/neighbor_posterior.hpp"
+#include "approximate/ordering.hpp"
+#include "approximate/vecchia.hpp"
 #include "engine/engine.hpp"
-#include "gp/likelihood.hpp"
-#include "gp/neighbor_posterior.hpp"
-#include "gp/ordering.hpp"
-#include "gp/posterior.hpp"
-#include "gp/resampling.hpp"
-#include "gp/smoother.hpp"
-#include "gp/vecchia.hpp"
+#include "exact/likelihood.hpp"
+#include "exact/posterior.hpp"
+#include "exact/resampling.hpp"
+#include "exact/smoother.hpp"
 #include "kernel/matrix.hpp"
 #include "optimize/trust_region.hpp"
-#include "runtime/peak.hpp"
+#include "simd/peak.hpp"
 
 namespace krigo {
 
@@ -22,7 +22,6 @@ constinit const Engine KRIGO_ENGINE{
     .kernel_gradient = KRIGO_ISA::kernel_gradient,
     .kernel_diagonal = KRIGO_ISA::kernel_diagonal,
     .weighted_average = KRIGO_ISA::weighted_average,
-    .factorize = KRIGO_ISA::factorize,
     .solve = KRIGO_ISA::solve,
     .inverse = KRIGO_ISA::inverse,
     .inverse_diagonal = KRIGO_ISA::inverse_diagonal,

@@ -1,10 +1,10 @@
 // A kernel made ready to evaluate: its families found, and the map from coordinates to features.
 #pragma once
 
+#include "kernel/correlate.hpp"
 #include "kernel/description.hpp"
-#include "kernel/families.hpp"
 #include "kernel/pairs.hpp"
-#include "runtime/memory.hpp"
+#include "platform/memory.hpp"
 
 namespace krigo::KRIGO_ISA {
 
@@ -31,7 +31,7 @@ public:
         for (Index i = 0; i < std::ssize(kernel_.nodes); ++i) {
             const Node& node = kernel_.nodes[i];
             if (node.kind != Kind::radial) continue;
-            families_[i] = find_family<T>(node.family);
+            families_[i] = find_family<T>(node.family, AllFamilies{});
             for (Index f = node.first_feature; f < node.first_feature + node.features; ++f)
                 centres_[f] = typical_value(anchor, kernel_.features[f].column);
         }

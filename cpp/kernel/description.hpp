@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "runtime/arrays.hpp"
+#include "platform/arrays.hpp"
 
 namespace krigo {
 

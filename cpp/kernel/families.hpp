@@ -1,12 +1,10 @@
 // The correlation families, each written once, as a function of the squared scaled distance
-// r^2 = sum_j ((x_j - x'_j) / l_j)^2. To add one, write its type and list it in find_family.
+// r^2 = sum_j ((x_j - x'_j) / l_j)^2. To add one, write its type and list it in AllFamilies.
 #pragma once
 
-#include <stdexcept>
-#include <string>
 #include <string_view>
 
-#include "kernel/decay.hpp"
+#include "simd/decay.hpp"
 
 namespace krigo::KRIGO_ISA {
 
@@ -106,8 +104,8 @@ struct Spherical {
     template <class V>
     static Correlation<V> at(V r, V /*shape*/) {
         r = min(r, V(1));
-        const V gap = V(1) - r;
-        return {gap * gap * fma(V(0.5), r, V(1)), V(1.5) * gap * (V(1) + r) * over_distance(r)};
+        const V rest = V(1) - r;
+        return {rest * rest * fma(V(0.5), r, V(1)), V(1.5) * rest * (V(1) + r) * over_distance(r)};
     }
 };
 
@@ -121,46 +119,10 @@ struct Triangular {
     }
 };
 
-// Turns `count` squared distances into correlations, in place. The derivatives may be null.
-template <class T>
-using Correlate = void (*)(T* values, Index count, T shape, T* slopes, T* by_shape);
+template <class... Families>
+struct List {};
 
-template <class Family, class T>
-[[gnu::flatten]] void correlate(T* values, Index count, T shape, T* slopes, T* by_shape) {
-    // Square roots run eight vectors ahead, so that their unit works while the others do.
-    constexpr Index lead = 8 * lanes<T>;
-    const auto take_root = [=](Index i) {
-        if (Family::stretch > 0 && i < count)
-            store(values + i, sqrt(load(values + i) * T(Family::stretch)));
-    };
-    const auto each = [&](auto keep) {
-        for (Index i = 0; i < lead; i += lanes<T>) take_root(i);
-        for (Index i = 0; i < count; i += lanes<T>) {
-            take_root(i + lead);
-            const auto k = Family::at(load(values + i), Vec<T>(shape));
-            store(values + i, k.value);
-            keep(i, k);
-        }
-    };
-    if (slopes == nullptr) return each([](Index, const auto&) {});
-    each([=](Index i, const auto& k) {
-        store(slopes + i, k.slope);
-        if (by_shape != nullptr) store(by_shape + i, k.by_shape);
-    });
-}
-
-template <class T, class... Families>
-Correlate<T> find_among(std::string_view name) {
-    Correlate<T> found = nullptr;
-    ((found = name == Families::name ? &correlate<Families, T> : found), ...);
-    if (found == nullptr) throw std::invalid_argument("unknown family " + std::string(name));
-    return found;
-}
-
-template <class T>
-Correlate<T> find_family(std::string_view name) {
-    return find_among<T, Gaussian, Matern12, Matern32, Matern52, RationalQuadratic, Periodic,
-                      Spherical, Triangular>(name);
-}
+using AllFamilies = List<Gaussian, Matern12, Matern32, Matern52, RationalQuadratic, Periodic,
+                         Spherical, Triangular>;
 
 } // namespace krigo::KRIGO_ISA

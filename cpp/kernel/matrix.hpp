@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernel/evaluator.hpp"
-#include "runtime/dense.hpp"
-#include "runtime/threads.hpp"
+#include "platform/threads.hpp"
+#include "simd/dense.hpp"
 
 namespace krigo::KRIGO_ISA {
 

@@ -9,7 +9,7 @@
 
 #include <span>
 
-#include "runtime/block.hpp"
+#include "simd/block.hpp"
 
 namespace krigo::KRIGO_ISA {
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <stdexcept>
 
-#include "runtime/memory.hpp"
-#include "runtime/panel.hpp"
+#include "platform/memory.hpp"
+#include "simd/panel.hpp"
 
 namespace krigo {
 

@@ -1,9 +1,9 @@
 // Many small Cholesky factorisations at once, one in each lane of a vector.
 #pragma once
 
-#include "runtime/memory.hpp"
-#include "runtime/simd.hpp"
-#include "runtime/threads.hpp"
+#include "platform/memory.hpp"
+#include "platform/threads.hpp"
+#include "simd/vectors.hpp"
 
 namespace krigo::KRIGO_ISA {
 

@@ -1,7 +1,7 @@
 // The cache-blocking layer: products of panels, many tiles at a time.
 #pragma once
 
-#include "runtime/block.hpp"
+#include "simd/block.hpp"
 
 namespace krigo::KRIGO_ISA {
 

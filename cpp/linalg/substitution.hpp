@@ -7,7 +7,7 @@
 
 #include "linalg/factor.hpp"
 #include "linalg/product.hpp"
-#include "runtime/threads.hpp"
+#include "platform/threads.hpp"
 
 namespace krigo::KRIGO_ISA {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "linalg/product.hpp"
-#include "runtime/dense.hpp"
-#include "runtime/memory.hpp"
+#include "platform/memory.hpp"
+#include "simd/dense.hpp"
 
 namespace krigo::KRIGO_ISA {
 

@@ -1,7 +1,7 @@
 // What a search for the most likely hyperparameters is given, and what it finds.
 #pragma once
 
-#include "runtime/arrays.hpp"
+#include "platform/arrays.hpp"
 
 namespace krigo {
 

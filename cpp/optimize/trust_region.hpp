@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "gp/model.hpp"
+#include "model/problem.hpp"
 #include "optimize/search.hpp"
 #include "optimize/step.hpp"
 

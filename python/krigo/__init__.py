@@ -1,20 +1,31 @@
-"""Fast Gaussian process regression (kriging) as scikit-learn estimators."""
+"""Fast Gaussian process regression (kriging) as scikit-learn estimators.
+
+`Kriging` finds a model by itself, and `GaussianProcessRegressor` replaces scikit-learn's. The
+examples in the help of each name assume:
+
+>>> import numpy as np
+>>> import krigo
+>>> rng = np.random.default_rng(0)
+>>> X = rng.random((60, 2))
+>>> y = np.sin(5 * X[:, 0]) + X[:, 1] + rng.normal(0, 0.05, 60)
+"""
 
 from importlib import import_module
 from types import ModuleType
 
 from krigo import kernels
-from krigo._bootstrap import bootstrap
-from krigo._candidates import build_kriging_candidate_kernels
-from krigo._covariance import kernel_matrix
-from krigo._kriging import Kriging
-from krigo._predictor import Predictor
-from krigo._regressor import GaussianProcessRegressor
-from krigo._results import Bootstrap, Candidate, LeaveOut
-from krigo._runtime import __version__, show_config
-from krigo._scaled import ScaledGaussianProcessRegressor
-from krigo._storage import load, save
-from krigo._weighted_average import WeightedAverageRegressor
+from krigo._analysis.bootstrap import Bootstrap, bootstrap
+from krigo._auto.candidates import Candidate
+from krigo._base.threads import __version__, show_config
+from krigo._estimators.kriging import Kriging
+from krigo._estimators.regressor import GaussianProcessRegressor
+from krigo._estimators.scaled import ScaledGaussianProcessRegressor
+from krigo._estimators.weighted_average import WeightedAverageRegressor
+from krigo._process.leave_out import LeaveOut
+from krigo._serving.predictor import Predictor
+from krigo._storage.files import load, save
+from krigo.kernels._candidates import build_kriging_candidate_kernels
+from krigo.kernels._resolved import kernel_matrix
 
 __all__ = [
     "Bootstrap",

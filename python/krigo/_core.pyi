@@ -1,10 +1,10 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from krigo._typing import Description, Floats, Indices, Rows
+from krigo._base.typing import Description, Floats, Indices, Rows
 
 isa: str
 available_isas: list[str]
@@ -18,53 +18,113 @@ class Factor:
     def inverse(self) -> Floats: ...
     def inverse_diagonal(self) -> Floats: ...
 
+class Optimum:
+    theta: Floats
+    value: float
+    evaluations: int
+    dropped: bool
+
 class Likelihood:
     def evaluate(self, theta: Floats | None, order: int, /) -> tuple[float, Floats, Floats | None]:
         """The value; from order 1 the gradient; at order 2 the information."""
     def maximize(
         self, starts: Floats, bounds: Floats, tolerance: float, margin: float, /
-    ) -> list[tuple[Floats, float, int, bool]]:
-        """For each start: theta, value, evaluations, and whether it was dropped."""
+    ) -> list[Optimum]: ...
+
+class _Trend(Protocol):
+    @property
+    def degree(self) -> int: ...
+    @property
+    def centre(self) -> Floats: ...
+    @property
+    def scale(self) -> Floats: ...
+
+class _Map(Protocol):
+    @property
+    def centre(self) -> Floats | float | None: ...
+    @property
+    def scale(self) -> Floats | float | None: ...
+
+class Solution:
+    log_likelihood: float
+    targets: int
+    whitener: Floats
+    """M with M'M = (F' K^-1 F)^-1"""
+
+class ExactSolution(Solution):
+    factor: Factor | None
+    alpha: Floats
+    """K^-1 (y - F beta), (rows, targets)"""
+    correction: Floats
+    """H = (K^-1 F M')'"""
+    def __init__(self, alpha: ArrayLike, factor: Factor | None) -> None: ...
 
 class Problem:
     def __init__(
         self,
-        kernel: Description | None,
+        kernel: Description,
         X: Rows,
         y: Floats,
-        noise: ArrayLike,
-        trend: tuple[int, Floats, Floats] | None,
-        restricted: bool,
-        sets: Indices | None,
-        /,
+        noise: ArrayLike = 0.0,
+        trend: _Trend | None = None,
+        restricted: bool = False,
     ) -> None: ...
-    def factorize(self, known: Factor | None, /) -> Factor: ...
-    def solve(
-        self, factor: Factor | None, /
-    ) -> tuple[Floats, Floats, Floats, Floats, Floats, float]:
-        """Alpha, coefficients, whitener, whitened, correction, log likelihood."""
-    def subset_means(self, noises: Floats, X: Rows, /) -> Floats: ...
+    def solve(self, known: Factor | None = None) -> ExactSolution: ...
+    def solve_with_neighbors(self, sets: Indices, /) -> Solution: ...
     def likelihood(self) -> Likelihood: ...
+    def likelihood_with_neighbors(self, sets: Indices, /) -> Likelihood: ...
+    def subset_means(self, noises: Floats, X: Rows, /) -> Floats: ...
     def weighted_average(self, sharpness: float, X: Rows, weights: bool, /) -> Floats: ...
 
 class Posterior:
+    def predict(self, X: Rows, spread: int, mean_out: Any, spread_out: Any, /) -> Any: ...
+
+class SinglePosterior(Posterior):
     def __init__(
         self,
         kernel: Description,
         X: Rows,
-        state: tuple[Any, ...],
-        trend: tuple[Any, ...] | None,
-        units: tuple[Any, ...],
-        single: bool,
-        /,
+        trend: _Trend | None,
+        solution: ExactSolution,
+        inputs: _Map,
+        response: _Map,
     ) -> None: ...
-    def predict(self, X: Rows, spread: int, mean_out: Any, spread_out: Any, /) -> Any: ...
-    def gradient(self, X: Rows, with_std: bool, /) -> tuple[Floats, Floats]: ...
+
+class ExactPosterior(Posterior):
+    def __init__(
+        self,
+        kernel: Description,
+        X: Rows,
+        trend: _Trend | None,
+        solution: ExactSolution,
+        inputs: _Map,
+        response: _Map,
+    ) -> None: ...
+    def gradient(self, X: Rows, with_std: bool, /) -> list[Floats]: ...
     def covariance(self, X: Rows, noisy: bool, factor: float, /) -> Floats: ...
     def weights(self, X: Rows, /) -> Floats: ...
+
+class NeighborPosterior(Posterior):
+    def __init__(
+        self,
+        kernel: Description,
+        X: Rows,
+        trend: _Trend | None,
+        solution: Solution,
+        inputs: _Map,
+        response: _Map,
+        y: Floats,
+        noise: Floats,
+        metric: Floats,
+        neighbors: int,
+    ) -> None: ...
+    def gradient(self, X: Rows, with_std: bool, /) -> list[Floats]: ...
     def leave_out(self, rows: Indices, groups: Indices, /) -> tuple[Floats, Floats]: ...
 
+def check_queries(X: Rows, inputs: int, /) -> None: ...
+def result_array(given: Any, rows: int, targets: int, single: bool, /) -> Rows: ...
 def thread_count() -> int: ...
+def set_cores(quota: int, places: list[int]) -> None: ...
 def for_each_task(task: Callable[[int], None], count: int, /) -> None: ...
 def saturate(rounds: int, /) -> float: ...
 def kernel_matrix(kernel: Description, X: Rows, Y: Rows | None, /) -> Floats: ...

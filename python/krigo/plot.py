@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.stats import norm
 from sklearn.utils import check_scalar
 
-from krigo._kriging import Kriging
-from krigo._process import LATENT, NOISY
-from krigo._typing import Floats
+from krigo._base.typing import Floats
+from krigo._estimators.kriging import Kriging
+from krigo._process.protocol import LATENT, NOISY
 
 __all__ = ["candidates", "diagnostics", "slices", "surface"]
 
@@ -24,15 +24,14 @@ class _View:
     """One target of a model, in physical units."""
 
     def __init__(self, model: Any, target: int, at: Any = None) -> None:
-        columns = [(p, i) for p in model._processes() for i in range(p.targets)]
-        check_scalar(target, "target", (int, np.integer), min_val=0, max_val=len(columns) - 1)
-        self._process, self._column = columns[target]
-        data, units = self._process.data, self._process.units
-        self.X = units.physical(data.X)
-        self.y = self._own(units.y_mean + units.y_scale * data.y)
-        self.names = [
-            *getattr(model, "feature_names_in_", (f"x{j}" for j in range(self.X.shape[1])))
-        ]
+        state = model.__dict__
+        self._model, self._column = model._predictive(state), target
+        check_scalar(
+            target, "target", (int, np.integer), min_val=0, max_val=self._model.targets - 1
+        )
+        self.X, y = self._model.training_data()
+        self.y = self._own(y)
+        self.names = [*state.get("feature_names_in_", (f"x{j}" for j in range(self.X.shape[1])))]
         self.at = np.median(self.X, axis=0)
         if hasattr(at, "items"):  # a dict or a pandas Series
             for key, value in at.items():
@@ -63,7 +62,7 @@ class _View:
         rows = np.tile(self.at, (int(np.prod(shape)), 1))
         for column, values in varied.items():
             rows[:, column] = values.ravel()
-        mean, std, _ = self._process.predict(rows, spread)
+        mean, std, _ = self._model.predicting()(rows, spread, None, None)
         return self._own(mean).reshape(shape), self._own(std).reshape(shape)
 
 
@@ -105,7 +104,25 @@ def slices(
 ) -> NDArray[Any]:
     """The mean along each input, with bands for the function and for a new observation.
 
-    The other inputs are held at `at`, by default their medians.
+    Parameters
+    ----------
+    model : a fitted Gaussian process estimator of krigo
+    inputs : int, str or a sequence of them, optional
+        Positions or column names; by default all.
+    at : array-like of shape (d,), or a dict of some inputs' values, optional
+        Where the other inputs are held; by default at their medians.
+    level : float, default=0.95
+        Of the bands.
+    target : int, default=0
+    axes : one Axes for each input, optional
+
+    Returns
+    -------
+    ndarray of Axes, one for each input
+
+    Examples
+    --------
+    >>> axes = krigo.plot.slices(krigo.Kriging().fit(X, y), at={1: 0.5})
     """
     check_scalar(level, "level", float, min_val=0, max_val=1, include_boundaries="neither")
     view, z = _View(model, target, at), norm.ppf((1 + level) / 2)
@@ -136,7 +153,28 @@ def surface(
     target: int = 0,
     axes: Any = None,
 ) -> NDArray[Any]:
-    """Maps of the mean and the standard deviation over two inputs, the others held at `at`."""
+    """Maps of the mean and the standard deviation over two inputs.
+
+    Parameters
+    ----------
+    model : a fitted Gaussian process estimator of krigo
+    inputs : pair of int or str, default=(0, 1)
+        Positions or column names: across, and up.
+    at : array-like of shape (d,), or a dict of some inputs' values, optional
+        Where the other inputs are held; by default at their medians.
+    include_noise : bool, default=False
+        Whether the standard deviation is that of a new observation.
+    target : int, default=0
+    axes : two Axes, optional
+
+    Returns
+    -------
+    ndarray of two Axes
+
+    Examples
+    --------
+    >>> mean, std = krigo.plot.surface(krigo.Kriging().fit(X, y))
+    """
     view = _View(model, target, at)
     if len(view.names) < 2 or len({*map(view.position, inputs)}) != 2 or len(inputs) != 2:
         raise ValueError("A surface needs two different inputs.")
@@ -157,7 +195,24 @@ def surface(
 def diagnostics(
     model: Any, groups: ArrayLike | None = None, *, target: int = 0, axes: Any = None
 ) -> NDArray[Any]:
-    """Leave-out predictions against observations, their residuals, and a normal quantile plot."""
+    """Leave-out predictions against observations, their residuals, and a normal quantile plot.
+
+    Parameters
+    ----------
+    model : a fitted Gaussian process estimator of krigo
+    groups : array-like of shape (n,), optional
+        As for `loo`.
+    target : int, default=0
+    axes : three Axes, optional
+
+    Returns
+    -------
+    ndarray of three Axes
+
+    Examples
+    --------
+    >>> axes = krigo.plot.diagnostics(krigo.Kriging().fit(X, y))
+    """
     observed, result = _View(model, target).y, model.loo(groups)
     mean, residuals = (
         a.reshape(len(observed), -1)[:, target] for a in (result.mean, result.residuals)
@@ -182,11 +237,30 @@ def diagnostics(
 
 
 def candidates(model: Kriging, *, target: int = 0, ax: Axes | None = None) -> Axes:
-    """The leave-one-out score of each candidate kernel, with the chosen one marked."""
+    """The leave-one-out score of each candidate kernel, with the chosen one marked.
+
+    Parameters
+    ----------
+    model : a fitted Kriging
+    target : int, default=0
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = krigo.plot.candidates(krigo.Kriging().fit(X, y))
+    """
     if not isinstance(model, Kriging):
         raise TypeError(f"Only Kriging compares candidates; got a {type(model).__name__}.")
     check_scalar(
-        target, "target", (int, np.integer), min_val=0, max_val=len(model._processes()) - 1
+        target,
+        "target",
+        (int, np.integer),
+        min_val=0,
+        max_val=model._predictive(model.__dict__).targets - 1,
     )
     choice = model._choices[target]
     panel: Axes = _axes(ax, 1)[0]

@@ -10,7 +10,9 @@ using namespace krigo;
 
 namespace {
 
-constexpr Index rows = 301, inputs = 2, queries = 500;
+// 51 panels, the last one partial: the Cholesky factorisation works in groups from 24, and threads
+// share one substitution from 25. That starts a second thread from about 1,100 rows.
+constexpr Index rows = 1201, inputs = 2, queries = 500;
 constexpr double variance = 1.5, scale = 0.4, noise = 0.05;
 
 Matrix random_points(Index count, unsigned seed) {
@@ -33,7 +35,6 @@ Kernel native_kernel() {
                       {Kind::sum, 2, 3}},
             .features = {{0, {scale, 1}}, {1, {scale, 1}}},
             .table = {},
-
             .theta_size = 3};
 }
 
@@ -89,12 +90,11 @@ int failures(const Engine& core, const Reference& truth) {
     };
     const double zero = 0, one = 1;
     const Problem problem{native_kernel(), truth.X.view(), truth.y.view(), {&zero, rows, 1, 0}, {}};
-    const auto factor = std::make_shared<Factor<double>>(core.factorize(problem, nullptr));
-    const Solution solution = core.solve(problem, *factor, false);
-    expect("likelihood", solution.log_likelihood - truth.log_likelihood, 1e-9);
+    const auto solution = std::make_shared<ExactSolution>(core.solve(problem, nullptr));
+    expect("likelihood", solution->log_likelihood - truth.log_likelihood, 1e-9);
 
-    const Fitted fit{problem.kernel, problem.X, {}, {}, {}, {}};
-    const ExactFit exact{fit, solution.alpha.view().transposed(), {}, factor};
+    const Fitted fit{problem.kernel, problem.X, {}, solution->trend, {}};
+    const ExactFit exact{fit, solution};
     const Input metric{&one, inputs, 1, 0};
     expect("panels", prediction_error(*core.exact_posterior(exact), truth, queries), 1e-12);
     expect("one row", prediction_error(*core.exact_posterior(exact), truth, 1), 1e-12);
@@ -106,9 +106,8 @@ int failures(const Engine& core, const Reference& truth) {
 
     std::vector<Index> sets(rows * 21);
     core.conditioning_sets(problem.X, metric, {sets.data(), rows, 21, 21});
-    const std::array likelihoods{
-        core.exact_likelihood(problem, false),
-        core.vecchia_likelihood(problem, {sets.data(), rows, 21, 21}, false)};
+    const std::array likelihoods{core.exact_likelihood(problem),
+                                 core.vecchia_likelihood(problem, {sets.data(), rows, 21, 21})};
     for (const auto& likelihood : likelihoods) {
         const std::array start{0.0, 0.0, -2.0};
         const std::array bounds{-9.0, 9.0};

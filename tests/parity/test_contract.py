@@ -19,8 +19,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import krigo
 from krigo import GaussianProcessRegressor
-from krigo._translate import unwrap
 from krigo.kernels import RBF, Matern
+from krigo.kernels._translate import unwrap
 from support import KERNELS, White, close, run_python, sample
 
 X, y, Q = sample()
@@ -36,7 +36,12 @@ def fitted(cls=GaussianProcessRegressor):
         krigo.ScaledGaussianProcessRegressor(),
         krigo.WeightedAverageRegressor(),
         krigo.Kriging(n_starts=1),
-    ]
+    ],
+    expected_failed_checks=lambda model: (
+        {"check_fit2d_predict1d": "It takes one point of shape (d,), as digiqual's class does."}
+        if isinstance(model, krigo.ScaledGaussianProcessRegressor)
+        else {}
+    ),
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -157,6 +162,40 @@ def test_bayesian_optimizations_kernel_is_seen_through():
     ours, stock = (cls(kernel, alpha=0.1).fit(X, y) for cls in (GaussianProcessRegressor, Stock))
     assert unwrap(ours.kernel_) is not None
     close(ours.predict(Q, return_std=True), stock.predict(Q, return_std=True), 1e-6)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize("kind", [GaussianProcessRegressor, krigo.Kriging])
+def test_copies_keep_the_hyperparameters_of_a_kernel_that_pickles_itself(kind, nested):
+    kernel = wrap_kernel(Matern(30.0, nu=2.5), np.tanh)
+    model = kind(kernel + White(0.1) if nested else kernel).fit(X, y)
+    expected, predictor = model.predict(Q, True), model.predictor()
+    assert model.kernel_.theta[0] < np.log(20)
+    copies = [deepcopy(model), pickle.loads(pickle.dumps(model))]
+    copies += [model.to_sklearn()] if kind is GaussianProcessRegressor else []
+    for copy in copies:
+        close(copy.kernel_.theta, model.kernel_.theta, 0)
+        close(copy.predict(Q, True), expected, 1e-7)
+    for call in (predictor, pickle.loads(pickle.dumps(predictor))):
+        close(call(Q, True), expected, 0)
+
+
+def test_the_default_kernel_is_that_of_the_installed_version():
+    ours, stock = (cls(alpha=0.01).fit(X, y) for cls in (GaussianProcessRegressor, Stock))
+    close(ours.kernel_.bounds, stock.kernel_.bounds, 0)
+    close(ours.predict(Q, True), stock.predict(Q, True), 1e-5)
+
+
+def test_an_optimiser_may_read_the_model_that_it_fits():
+    def fit(cls):
+        def optimizer(objective, theta, bounds):
+            model.visits = len(model.X_train_)
+            return theta + 1, -model.log_marginal_likelihood(theta + 1)
+
+        model = cls(KERNELS["rbf"], optimizer=optimizer)
+        return model.fit(X, y).log_marginal_likelihood_value_, model.visits
+
+    close(fit(GaussianProcessRegressor), fit(Stock))
 
 
 def test_bayesian_optimization_runs_on_it(monkeypatch):

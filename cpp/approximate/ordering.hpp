@@ -1,0 +1,96 @@
+// The max-min ordering and the conditioning sets of Vecchia's approximation. Each row in turn is
+// the one farthest from all earlier rows, so early rows carry the long range and late ones the
+// short.
+#pragma once
+
+#include "approximate/kd_tree.hpp"
+
+namespace krigo::KRIGO_ISA {
+
+class MaxMinOrdering {
+public:
+    explicit MaxMinOrdering(const KdTree& tree)
+        : tree_(&tree), distances_(round_up(tree.size(), W), taken),
+          widest_(tree.nodes(), infinity), ranks_(tree.size()),
+          earliest_(tree.nodes(), tree.size()), point_(tree.make_point()) {
+        std::fill_n(distances_.begin(), tree.size(), infinity);
+        for (Index rank = 0; rank < tree.size(); ++rank) {
+            if (rank % 64 == 0) checkpoint();
+            const Index position = farthest(rank);
+            ranks_[position] = rank;
+            distances_[position] = taken;
+            tree.copy_point(position, point_.data());
+            shrink_distances(tree.root(), position / W);
+        }
+    }
+
+    Index rank(Index position) const { return ranks_[position]; }
+    Index earliest(KdTree::Node node) const { return earliest_[node.id]; }
+
+private:
+    static constexpr Index W = width<double>;
+    static constexpr double taken = -1, infinity = std::numeric_limits<double>::infinity();
+
+    Index farthest(Index rank) {
+        for (KdTree::Node node = tree_->root();;) {
+            earliest_[node.id] = std::min(earliest_[node.id], rank);
+            if (node.is_leaf()) {
+                const auto first = distances_.begin() + node.leaves.begin * W;
+                return std::find(first, first + W, widest_[node.id]) - distances_.begin();
+            }
+            node = widest_[node.left().id] >= widest_[node.right().id] ? node.left() : node.right();
+        }
+    }
+
+    void shrink_distances(KdTree::Node node, Index home) {
+        const bool holds_point = node.leaves.begin <= home && home < node.leaves.end;
+        if (!holds_point && tree_->box_distance(node, point_.data()) >= widest_[node.id]) return;
+        if (!node.is_leaf()) {
+            shrink_distances(node.left(), home);
+            shrink_distances(node.right(), home);
+            widest_[node.id] = std::max(widest_[node.left().id], widest_[node.right().id]);
+            return;
+        }
+        const std::array<double, W> to_point = tree_->leaf_distances(node, point_.data());
+        double* known = &distances_[node.leaves.begin * W];
+        Vec<double> widest(taken);
+        for (Index lane = 0; lane < W; lane += lanes<double>) {
+            const Vec<double> least = min(load(known + lane), load(&to_point[lane]));
+            store(known + lane, least);
+            widest = max(widest, least);
+        }
+        widest_[node.id] = reduce_max(widest);
+    }
+
+    const KdTree* tree_;
+    std::vector<double> distances_,
+        widest_; // squared distance to the rows taken; its maximum in a node
+    std::vector<Index> ranks_, earliest_;
+    std::vector<double> point_;
+};
+
+// Fills `out` as Neighborhoods, for out.rows observations spread evenly over the tree.
+inline void conditioning_sets(Input X, Input metric, View<Index> out) {
+    constexpr Index stride = 64;
+    const KdTree tree(X, metric);
+    const MaxMinOrdering ordering(tree);
+    const Index count = out.cols - 1;
+    parallel(ceil_div(out.rows, stride), 1e5 * static_cast<double>(out.rows), [&](Tasks& tasks) {
+        std::vector<double> point = tree.make_point();
+        std::vector<Neighbor> found;
+        for (Index task = 0; tasks.next(task);)
+            for (Index i = task * stride; i < std::min((task + 1) * stride, out.rows); ++i) {
+                const Index position = i * X.rows / out.rows, rank = ordering.rank(position);
+                tree.copy_point(position, point.data());
+                tree.nearest(
+                    point.data(), count, found,
+                    [&](Index other) { return ordering.rank(other) < rank; },
+                    [&](KdTree::Node node) { return ordering.earliest(node) < rank; });
+                for (Index j = 0; j < count; ++j)
+                    out(i, j) = j < std::ssize(found) ? tree.row(found[j].position) : -1;
+                out(i, count) = tree.row(position);
+            }
+    });
+}
+
+} // namespace krigo::KRIGO_ISA

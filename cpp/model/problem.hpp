@@ -1,0 +1,59 @@
+// A regression problem, its likelihood and its solution, in types free of any instruction set.
+#pragma once
+
+#include <memory>
+
+#include "kernel/description.hpp"
+#include "linalg/factor.hpp"
+#include "model/trend.hpp"
+
+namespace krigo {
+
+// Y = F beta + f(X) + e, with f ~ GP(kernel) and e_i ~ N(0, noise_i), for each column of Y.
+// Whoever builds one keeps the arrays alive.
+struct Problem {
+    Kernel kernel;
+    Input X, Y, noise; // n x d, n x t, n x 1
+    Trend trend;
+    bool restricted = false; // REML
+};
+
+enum class Order : std::uint8_t { value, gradient, information };
+
+struct Evaluation {
+    double value = 0;
+    std::vector<double> gradient;
+    Matrix information; // positive semi-definite; stands in for minus the Hessian
+
+    explicit Evaluation(Index size) : gradient(size), information(size, size) {}
+};
+
+// A log likelihood of theta with its workspace: for one thread at a time.
+class Likelihood {
+public:
+    virtual ~Likelihood() = default;
+    virtual Index size() const = 0;
+    // The value is -infinity where K is not positive definite. Derivatives may be skipped unless
+    // the value exceeds `floor`.
+    virtual void evaluate(std::span<const double> theta, Order order, double floor,
+                          Evaluation& result) = 0;
+};
+
+// A solved Problem: the estimate of the trend, and the likelihood.
+struct Solution {
+    TrendFit trend;
+    double log_likelihood = 0;
+};
+
+// With K = L L', r = Y - F beta and the whitener M of the TrendFit:
+struct ExactSolution : Solution {
+    std::shared_ptr<const Factor<double>> factor; // L; a mean needs none
+    Matrix alpha;                                 // (K^-1 r)'        t x n
+    Matrix whitened;                              // (L^-1 F M')'     q x n, orthonormal rows
+    Matrix correction;                            // (K^-1 F M')'     q x n
+};
+
+// Row i lists the rows that one observation is conditioned on (-1: none), then that observation.
+using Neighborhoods = View<const Index>;
+
+} // namespace krigo

@@ -1,0 +1,113 @@
+"""Fitting one kernel to one target, and scoring it on rows that it leaves out."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from krigo._base.typing import Floats, Indices
+from krigo._model.data import Data, Model
+from krigo._model.jitter import with_least_jitter
+from krigo._process.exact import EXACT
+from krigo._process.leave_out import relative_error, standardized
+from krigo._process.neighbors import conditioning_sets
+from krigo._search.likeliest import SEARCH_TERMS, Search, likeliest
+from krigo.kernels import Kernel
+from krigo.kernels._copies import HoldsKernels, copy_kernel
+
+_SCORED_ROWS = 20_000  # of a nearest-neighbour leave-out score
+
+
+@dataclass(frozen=True)
+class Candidate(HoldsKernels):
+    """One kernel that `Kriging` fitted, on the standardised response. See `Kriging.candidates_`.
+
+    Attributes
+    ----------
+    kernel : Kernel
+        At its fitted hyperparameters.
+    log_likelihood : float
+    loo_score : float
+        The leave-one-out mean squared error over the variance of y. NaN with too few rows.
+    gap_score : float or None
+        The same with compact blocks of rows left out, for large data whose inputs have gaps.
+    coverage : float
+        The share of the left-out rows inside their 95% interval.
+    worst_residual, worst_row : float, int
+        The largest absolute standardised leave-out residual, and its training row.
+    jitter : float
+        The variance that was added to the diagonal so that it factorises.
+
+    Examples
+    --------
+    >>> model = krigo.Kriging("Matern 5/2").fit(X, y)
+    >>> model.candidates_["Matern 5/2"].loo_score < 0.1
+    True
+    """
+
+    kernel: Kernel
+    log_likelihood: float
+    loo_score: float = np.nan
+    gap_score: float | None = None
+    coverage: float = np.nan
+    worst_residual: float = np.nan
+    worst_row: int | None = None
+    jitter: float = 0.0
+
+
+class Task(NamedTuple):
+    """One kernel to fit. The model's data are the training rows `rows`: all but the mere copies."""
+
+    model: Model
+    search: Search
+    rows: Indices
+    groups: Indices  # rows with the same inputs share a label
+    blocks: Indices | None  # labels of compact blocks of rows, if the inputs have gaps
+
+
+def fit_candidate(task: Task) -> Candidate:
+    model, data = task.model, task.model.data
+    if not task.search.moves(model):
+        return with_least_jitter(lambda jittered: _score(task, jittered, None), model)
+    # Without any noise, a search would climb to where K barely factorises and means nothing.
+    if not np.all(data.noise.total(model.kernel, data.X[:1]) > 0):
+        model = model._replace(data=data.with_jitter(1e-10 * (float(np.var(data.y)) or 1.0)))
+    return with_least_jitter(lambda m: _score(task, *likeliest(m, task.search)), model)
+
+
+def _score(task: Task, model: Model, sets: Indices | None) -> Candidate:
+    data, neighbors = model.data, task.search.neighbors
+    rows, gap_score = np.arange(len(data.y)), None
+    if neighbors is None:
+        exact = EXACT.condition(model)
+        value, (errors, variances) = exact.solution.log_likelihood, exact.left_out(task.groups)
+    else:
+        if sets is None:
+            sets = conditioning_sets(model.kernel, data.X, neighbors.fitting, SEARCH_TERMS)
+        process = neighbors.condition(model, sets)
+        value = process.solution.log_likelihood * len(data.y) / len(sets)
+        rows = np.sort(task.search.shuffled(len(data.y))[:_SCORED_ROWS])
+        errors, variances = process.left_out(task.groups, rows)
+        if task.blocks is not None:
+            gap_score = _error(process.left_out(task.blocks, rows)[0], data.take(rows))
+    kernel, known = copy_kernel(model.kernel.source), ~np.isnan(variances)
+    if not known.any():
+        return Candidate(kernel, value, jitter=data.noise.jitter)
+    errors, rows = errors[known], rows[known]
+    residuals = np.abs(standardized(errors, variances[known])[1])
+    return Candidate(
+        kernel,
+        value,
+        loo_score=_error(errors, data.take(rows)),
+        gap_score=gap_score,
+        coverage=float(np.mean(residuals <= 1.96)),
+        worst_residual=float(residuals.max()),
+        worst_row=int(task.rows[rows[residuals.argmax()]]),
+        jitter=data.noise.jitter,
+    )
+
+
+def _error(errors: Floats, data: Data) -> float:
+    """Rows known to be noisier count for less."""
+    precision = 1 / (data.noise.beside_kernel + np.median(errors**2) + 1e-200)
+    return float(relative_error(errors[:, 0], data.y, precision))

@@ -1,0 +1,104 @@
+"""Checks of input, with a short way past scikit-learn's, which outweigh a small prediction."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import assert_all_finite, check_array
+from sklearn.utils.validation import validate_data
+
+from krigo._base.data import is_numeric
+from krigo._base.times import Clocks, TimeColumns
+from krigo._base.typing import Floats, Rows
+
+
+def refuse_masked(values: Any, name: str) -> None:
+    """A conversion would drop the mask, and keep the placeholders under it."""
+    parts = values if isinstance(values, list | tuple) else [values]
+    if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):
+        raise ValueError(f"{name} has masked values. Leave those rows out, or fill them in.")
+
+
+def as_numbers(values: Any, name: str) -> Any:
+    """Refuse what would turn into numbers that do not mean what was given."""
+    if type(values) is np.ndarray and values.dtype.kind == "f":
+        return values
+    refuse_masked(values, name)
+    table = np.reshape(np.asarray(values), (-1, 1)) if is_flat(values) else values
+    if TimeColumns(table).times:
+        raise ValueError(
+            f"{name} holds dates or durations, whose unit is open. Convert them to numbers; only "
+            "the inputs of Kriging are taken as they are."
+        )
+    return values
+
+
+def is_flat(values: Any) -> bool:
+    """Whether it may have fewer than two axes, found without converting a table."""
+    return isinstance(values, list | tuple) or len(getattr(values, "shape", ())) < 2
+
+
+def as_points(X: ArrayLike, name: str) -> Rows:
+    """A finite matrix of numbers; `check_array` alone costs more than a small kernel matrix."""
+    points = np.atleast_2d(as_numbers(X, name))
+    if is_numeric(points) and points.size > 0 and np.isfinite(points).all():
+        return points
+    return np.asarray(check_array(points, input_name=name))
+
+
+def ready_queries(X: Any, n_features: int | None, names: Rows | None) -> Rows | None:
+    """Return X as an array if it plainly suits a model of numbers, or else None.
+
+    The values are not looked at: the core refuses NaN and infinity as it reads them.
+    """
+    if names is not None:
+        if not nw.dependencies.is_pandas_dataframe(X) or list(X.columns) != names.tolist():
+            return None
+        X = X.to_numpy()
+    elif type(X) is list or type(X) is np.memmap:
+        refuse_masked(X, "X")
+        X = np.asarray(X)
+    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind not in "fi":
+        return None
+    return X if X.shape[1] == n_features and len(X) > 0 else None
+
+
+def in_numbers(X: Any, clocks: Clocks | None) -> Any:
+    """X in its own container, with days for its times. Without `clocks`, times are refused."""
+    if clocks is None:
+        return as_numbers(X, "X")
+    refuse_masked(X, "X")
+    return TimeColumns(X).in_days(clocks)
+
+
+def validated_rows(estimator: object, X: Any, y: Any, **rules: Any) -> tuple[Rows, Floats]:
+    """Training rows, and their response in float64."""
+    y = as_numbers(y, "y")
+    rows, values = validate_data(estimator, X, y, multi_output=True, y_numeric=True, **rules)
+    response = np.asarray(values, dtype=np.float64)
+    if not np.isfinite(response).all():  # None becomes NaN only in that conversion
+        assert_all_finite(response, input_name="y")
+    return rows, response
+
+
+def known_noise(noise_variance: ArrayLike, rows: int, targets: int) -> Floats:
+    """Check a number, a vector or a matrix of variances, and return it as (rows, targets)."""
+    noise = check_array(
+        np.atleast_1d(as_numbers(noise_variance, "noise_variance")),
+        ensure_2d=False,
+        dtype=np.float64,
+        ensure_non_negative=True,
+        input_name="noise_variance",
+    )
+    if noise.shape not in ((1,), (rows,), (rows, 1), (rows, targets)):
+        raise ValueError(
+            f"noise_variance must be one number or one for each of the {rows} rows, "
+            f"got shape {noise.shape}."
+        )
+    return np.broadcast_to(noise.reshape(len(noise), -1), (rows, targets))
+
+
+def require_finite(*standardized: Floats) -> None:
+    if not all(np.isfinite(values).all() for values in standardized):
+        raise ValueError("The data hold values too large to standardise in float64.")

@@ -1,0 +1,1 @@
+"""The four estimators, and the methods that they share."""

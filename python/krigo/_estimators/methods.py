@@ -1,0 +1,286 @@
+"""The methods that the three Gaussian process estimators share."""
+
+import warnings
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from sklearn.utils import check_random_state
+
+from krigo._base.typing import Floats, Rows, Seed
+from krigo._base.validation import known_noise, refuse_masked, validated_rows
+from krigo._estimators.drafts import State, draft_of
+from krigo._estimators.queries import ReadsQueries
+from krigo._process.leave_out import LeaveOut
+from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predictive
+from krigo._serving.predictor import Predictor
+from krigo.kernels._copies import HoldsKernels
+
+
+def by_target(values: Floats, axis: int = -1) -> Any:
+    """Drop the axis of targets if there is one target."""
+    return values.squeeze(axis)[()] if values.shape[axis] == 1 else values
+
+
+class GaussianProcessMethods(ReadsQueries, HoldsKernels):
+    """Written against one `Predictive`. Each method takes the estimator's state once."""
+
+    _warns_of_negative_variance: ClassVar[bool] = False
+
+    def _predictive(self, state: State, mean_only: bool = False) -> Predictive:
+        """Raises NotFittedError before `fit`."""
+        raise NotImplementedError
+
+    def _add_rows(self, X: Rows, y: Floats, known: Floats | None) -> None:
+        """On a draft. y and its known noise are (rows, targets)."""
+        raise NotImplementedError
+
+    def _model_and_queries(self, X: ArrayLike) -> tuple[Predictive, Rows]:
+        state = self.__dict__
+        return self._predictive(state), self._queries(X, state)
+
+    def predict(
+        self,
+        X: ArrayLike,
+        return_std: bool = False,
+        return_cov: bool = False,
+        *,
+        include_noise: bool = True,
+    ) -> Any:
+        """Return the mean at the rows of X, and if asked its standard deviation or covariance.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+        return_std, return_cov : bool, default=False
+            At most one of them.
+        include_noise : bool, default=True
+            Whether the spread is that of a new observation, or of the underlying function.
+
+        Returns
+        -------
+        mean : ndarray of shape (m,) or (m, targets)
+        std : ndarray of the same shape
+            Only with `return_std`.
+        covariance : ndarray of shape (m, m) or (m, m, targets)
+            Only with `return_cov`.
+
+        Examples
+        --------
+        >>> mean, std = krigo.Kriging().fit(X, y).predict([[0.2, 0.7]], return_std=True)
+        >>> mean.shape, std.shape
+        ((1,), (1,))
+        """
+        if return_std and return_cov:
+            raise RuntimeError("At most one of return_std or return_cov can be requested.")
+        state = self.__dict__
+        model, X = self._predictive(state, not (return_std or return_cov)), self._queries(X, state)
+        spread = (NOISY if include_noise else LATENT) if return_std else MEAN_ONLY
+        result = model.predicting()(X, spread, None, None)
+        if return_cov:
+            return result, by_target(model.covariance(X, include_noise))
+        if not return_std:
+            return result
+        if self._warns_of_negative_variance and result[2]:
+            message = "Predicted variances smaller than 0. Setting those variances to 0."
+            warnings.warn(message, stacklevel=2)
+        return result[0], result[1]
+
+    def weights(self, X: ArrayLike) -> Any:
+        """Return the weight of each training row in each prediction.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (m, n), or (m, n, targets) if each target has its own kernel
+            The mean is c + weights @ (y - c), where c is the value that y was centred on. With a
+            trend, each row sums to one.
+
+        Examples
+        --------
+        >>> model = krigo.Kriging("Matern 5/2").fit(X, y)
+        >>> np.allclose(model.weights(X[:3]) @ y, model.predict(X[:3]))
+        True
+        """
+        model, X = self._model_and_queries(X)
+        return by_target(model.weights(X))
+
+    def certainty(self, X: ArrayLike) -> Any:
+        """Return c = sqrt(k' K^-1 k / k(x, x)): near 1 at the data and 0 far from it.
+
+        Unlike a standard deviation, it is not comparable between models.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (m,), or (m, targets) if each target has its own kernel
+
+        Examples
+        --------
+        >>> krigo.Kriging("Matern 5/2").fit(X, y).certainty([[0.5, 0.5], [1e4, 1e4]]).round(1)
+        array([1., 0.])
+        """
+        model, X = self._model_and_queries(X)
+        return by_target(model.certainty(X))
+
+    def relative_uncertainty(self, X: ArrayLike) -> Any:
+        """Return 1 - certainty^2, the share of the prior variance that the data leave.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+
+        Returns
+        -------
+        ndarray of the shape of `certainty(X)`
+
+        Examples
+        --------
+        >>> krigo.Kriging("Matern 5/2").fit(X, y).relative_uncertainty([[1e4, 1e4]])
+        array([1.])
+        """
+        return 1 - self.certainty(X) ** 2
+
+    def predict_gradient(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """Return the derivatives of the mean by the inputs, and if asked those of the std.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+        return_std : bool, default=False
+
+        Returns
+        -------
+        of_mean : ndarray of shape (m, d) or (m, d, targets)
+        of_std : ndarray of the same shape
+            Only with `return_std`. The std is that of a new observation.
+
+        Examples
+        --------
+        >>> krigo.Kriging().fit(X, y).predict_gradient([[0.2, 0.7]]).shape
+        (1, 2)
+        """
+        model, X = self._model_and_queries(X)
+        slopes = model.gradient(X, bool(return_std))
+        return (by_target(slopes[0]), by_target(slopes[1])) if return_std else by_target(slopes[0])
+
+    def loo(self, groups: ArrayLike | None = None) -> LeaveOut:
+        """Predict each training row from the others, in closed form, at the fitted hyperparameters.
+
+        Parameters
+        ----------
+        groups : array-like of shape (n,), optional
+            Rows with the same label leave together, so fold numbers give k-fold.
+
+        Returns
+        -------
+        LeaveOut
+
+        Examples
+        --------
+        >>> five_fold = krigo.Kriging().fit(X, y).loo(groups=np.arange(60) % 5)
+        >>> five_fold.mean.shape
+        (60,)
+        """
+        model, labels = self._predictive(self.__dict__), None
+        if groups is not None:
+            refuse_masked(groups, "groups")
+            if np.shape(groups) not in ((model.rows,), (model.rows, 1)):
+                raise ValueError(
+                    f"groups must have one label for each of the {model.rows} training rows."
+                )
+            distinct, labels = np.unique(np.ravel(groups), return_inverse=True)
+            if len(distinct) < 2:
+                raise ValueError("groups must have at least two different labels.")
+        return LeaveOut(*map(by_target, vars(model.leave_out(labels)).values()))
+
+    def update(self, X: ArrayLike, y: ArrayLike, noise_variance: ArrayLike | None = None) -> Self:
+        """Add rows in O(n^2) each, keeping the hyperparameters and the scaling.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, d)
+        y : array-like of shape (rows,) or (rows, targets)
+        noise_variance : float or array-like of shape (rows,) or (rows, targets), optional
+            The known noise of the new rows, in the units of y squared. By default none, or the
+            drop-in's scalar `alpha`.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> model = krigo.Kriging().fit(X[:50], y[:50]).update(X[50:], y[50:])
+        >>> model.loo().mean.shape
+        (60,)
+        """
+        with draft_of(self) as draft:
+            targets = draft._predictive(vars(draft), mean_only=True).targets
+            X, rules = draft._convertible(X, vars(draft))
+            rows, values = validated_rows(draft, X, y, reset=False, **rules)
+            values = values.reshape(len(rows), -1)
+            if values.shape[1] != targets:
+                raise ValueError(f"y has {values.shape[1]} targets, but the model has {targets}.")
+            known = None if noise_variance is None else known_noise(noise_variance, *values.shape)
+            draft._add_rows(rows, values, known)
+        return self
+
+    def sample_y(
+        self,
+        X: ArrayLike,
+        n_samples: int = 1,
+        random_state: Seed = 0,
+        *,
+        include_noise: bool = True,
+    ) -> Any:
+        """Return joint draws at the rows of X.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+        n_samples : int, default=1
+        random_state : int, RandomState or None, default=0
+        include_noise : bool, default=True
+            Whether the draws are of new observations, or of the underlying function.
+
+        Returns
+        -------
+        ndarray of shape (m, n_samples) or (m, targets, n_samples)
+
+        Examples
+        --------
+        >>> krigo.Kriging().fit(X, y).sample_y(X[:5], 100, include_noise=False).shape
+        (5, 100)
+        """
+        model, X = self._model_and_queries(X)
+        rng = check_random_state(random_state)
+        return by_target(model.draw(X, n_samples, include_noise, rng), axis=1)
+
+    def predictor(self, dtype: DTypeLike = np.float64) -> Predictor:
+        """Return an immutable, picklable, thread-safe callable with the least cost per call.
+
+        Parameters
+        ----------
+        dtype : numpy.float64 or numpy.float32, default=numpy.float64
+            float32 is about twice as fast, and raises ValueError if it would not be accurate.
+
+        Returns
+        -------
+        Predictor
+
+        Examples
+        --------
+        >>> predict = krigo.Kriging().fit(X, y).predictor()
+        >>> predict(X).shape
+        (60,)
+        """
+        state = self.__dict__
+        names, clocks = state.get("feature_names_in_"), state.get("_clocks")
+        return Predictor(self._predictive(state), dtype, names, clocks)

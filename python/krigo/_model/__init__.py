@@ -1,0 +1,1 @@
+"""What a model is made of: input map, response map, noise and trend."""

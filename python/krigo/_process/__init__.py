@@ -1,0 +1,1 @@
+"""Fitted models behind one predictive protocol."""

@@ -1,0 +1,138 @@
+"""One Gaussian process conditioned on its data, and the methods of conditioning."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from krigo import _core
+from krigo._base.memory import require_memory
+from krigo._base.tasks import map_tasks
+from krigo._base.typing import Floats, Indices, Rows
+from krigo._model.data import Model
+from krigo._model.noise import Noise
+from krigo._process.draws import draw
+from krigo._process.leave_out import LeaveOut
+from krigo._process.protocol import CERTAINTY, MEAN_ONLY, Predict, Predictive
+from krigo.kernels._resolved import Resolved
+
+FEWER_ROWS = "Ask for fewer rows at a time."
+
+
+class Method(ABC):
+    """A way from a model to its process. It holds settings alone."""
+
+    @abstractmethod
+    def condition(self, model: Model) -> "Process": ...
+
+    @abstractmethod
+    def conditioning_sets(self, kernel: Resolved, X: Rows) -> Indices | None:
+        """What makes a likelihood of this kind; None for the exact one."""
+
+    @abstractmethod
+    def footprint(self, rows: int) -> float:
+        """The doubles that a process of so many rows holds beside its data."""
+
+    def subset_means(self, model: Model, noises: Floats, X: Rows) -> Floats:
+        """For each row of `noises`, the mean given the training rows whose noise there is finite.
+
+        The shape is (rows of noises, rows of X, targets).
+        """
+        data = model.data
+        subsets = (data._replace(noise=Noise(n)).take(np.flatnonzero(n < np.inf)) for n in noises)
+        means = [self.condition(model._replace(data=each)).mean(X) for each in subsets]
+        return np.reshape(means, (len(noises), len(X), -1))
+
+
+class Process(Predictive):
+    """Its targets share one kernel."""
+
+    def __init__(self, model: Model, method: Method, solution: _core.Solution) -> None:
+        self.model, self.method, self.solution = model, method, solution
+        self._posterior: Any = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_posterior": None}
+
+    @abstractmethod
+    def _bind(self) -> Any:
+        """The core's posterior, or what stands in for it."""
+
+    @abstractmethod
+    def left_out(self, groups: Indices | None) -> tuple[Floats, Floats]:
+        """Errors (n, targets) and variances (n,), standardised, with each group left out."""
+
+    @abstractmethod
+    def standardized_covariance(self, X: Rows, noisy: bool, factor: float = 1.0) -> Floats:
+        """`factor` times the joint covariance (m, m) of the standardised response."""
+
+    def posterior(self) -> Any:
+        if self._posterior is None:
+            self._posterior = self._bind()
+        return self._posterior
+
+    @property
+    def targets(self) -> int:
+        return int(np.size(self.model.data.y[0]))
+
+    @property
+    def rows(self) -> int:
+        return len(self.model.data.X)
+
+    def training_data(self) -> tuple[Rows, Floats]:
+        _, data, inputs, response = self.model
+        return inputs.physical(data.X), response.physical(data.y.reshape(self.rows, -1))
+
+    def predicting(self, dtype: Any = np.float64) -> Predict:
+        if dtype != np.float64:
+            raise ValueError("float32 needs an exact model with a native kernel. Use float64.")
+        predict: Predict = (self._posterior or self.posterior()).predict
+        return predict
+
+    def mean(self, X: Rows) -> Floats:
+        """(m, targets)"""
+        return np.reshape(self.predicting()(X, MEAN_ONLY, None, None), (len(X), -1))
+
+    def certainty(self, X: Rows) -> Floats:
+        return np.reshape(self.predicting()(X, CERTAINTY, None, None)[1], (len(X), -1))[:, :1]
+
+    def gradient(self, X: Rows, with_std: bool) -> Sequence[Floats]:
+        slopes: Sequence[Floats] = self.posterior().gradient(X, with_std)
+        return slopes
+
+    def covariance(self, X: Rows, noisy: bool) -> Floats:
+        variances = np.square(np.ravel(self.model.response.scale))
+        if len(variances) == 1:
+            return self.standardized_covariance(X, noisy, variances[0])[..., None]
+        require_memory(len(X) ** 2 * len(variances), "This covariance", FEWER_ROWS)
+        shared = self.standardized_covariance(X, noisy)
+        result = np.empty((*shared.shape, len(variances)))
+        blocks = [*gen_batches(len(X), max(1, 2**19 // result[0].size))]
+        map_tasks(lambda i: np.multiply(shared[i, :, None], variances, out=result[i]), blocks)
+        return result
+
+    def draw(self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState) -> Floats:
+        kernel, _, inputs, response = self.model
+        mean, prior = self.mean(X), kernel.variance(inputs(X))
+        draws = draw(self.standardized_covariance(X, noisy), prior, mean.shape[1], count, rng)
+        steps = response.physical_steps(draws.transpose(0, 2, 1))
+        return mean[..., None] + steps.transpose(0, 2, 1)
+
+    def leave_out(self, groups: Indices | None) -> LeaveOut:
+        return LeaveOut._of(self.model.data.y, *self.left_out(groups), self.model.response)
+
+    def updated(self, X: Rows, y: Floats, known_noise: Floats) -> Any:
+        return self.method.condition(self.model.extended(X, y, known_noise))
+
+    def footprint(self, rows: int) -> float:
+        return self.method.footprint(rows)
+
+    def frozen(self) -> Predictive:
+        # The solution is immutable, and too large to copy without need.
+        return deepcopy(self, {id(self.solution): self.solution})
+
+    def processes(self) -> Sequence[Self]:
+        return [self]

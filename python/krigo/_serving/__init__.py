@@ -1,0 +1,1 @@
+"""Frozen models, for many calls or many machines."""

@@ -1,0 +1,126 @@
+"""A fitted model frozen into a callable."""
+
+import sys
+from typing import Any, NoReturn
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from sklearn.utils import check_array
+
+from krigo._base.data import is_numeric
+from krigo._base.times import Clocks
+from krigo._base.typing import Rows
+from krigo._base.validation import in_numbers, ready_queries, refuse_masked
+from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
+from krigo._serving.precision import float32_error
+
+
+class Predictor:
+    """A fitted model as an immutable, picklable, thread-safe callable. Made by `predictor()`.
+
+    Later changes to the estimator do not affect it.
+
+    Attributes
+    ----------
+    dtype : numpy.dtype
+        That of the results.
+    error : float
+        The largest difference from float64 found when it was built, in standard deviations of y.
+
+    Examples
+    --------
+    >>> predict = krigo.Kriging().fit(X, y).predictor()
+    >>> mean, std = predict([[0.2, 0.7]], return_std=True)
+    """
+
+    __slots__ = ("_clocks", "_model", "_names", "_predict", "_width", "dtype", "error")
+    _clocks: Clocks | None
+    _model: Predictive
+    _names: Rows | None
+    _predict: Predict
+    _width: int | None  # None if the inputs are not numbers
+    dtype: np.dtype[Any]
+    error: float
+
+    def __init__(
+        self, model: Predictive, dtype: DTypeLike, names: Rows | None, clocks: Clocks | None
+    ) -> None:
+        dtype = np.dtype(dtype)
+        if dtype not in (np.float32, np.float64):
+            raise ValueError(f"dtype must be float32 or float64, got {dtype}.")
+        model = model.frozen()
+        predict, training = model.predicting(dtype), model.processes()[0].model.data.X
+        error = float32_error(model, predict) if dtype == np.float32 else 0.0
+        width = training.shape[1] if is_numeric(training) else None
+        values = clocks, model, names, predict, width, dtype, error
+        for name, value in zip(self.__slots__, values, strict=True):
+            object.__setattr__(self, name, value)
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise AttributeError("A predictor is immutable.")
+
+    __delattr__ = __setattr__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Predictor, (self._model, self.dtype, self._names, self._clocks)
+
+    def __call__(
+        self, X: ArrayLike, return_std: bool = False, *, include_noise: bool = True, out: Any = None
+    ) -> Any:
+        """Predict as the estimator's `predict` does.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+            A Dask array gives lazy Dask arrays.
+        return_std : bool, default=False
+        include_noise : bool, default=True
+            Whether the std is that of a new observation, or of the function.
+        out : ndarray, or a pair of them with `return_std`, optional
+            Where the results go. They have the results' shape and dtype.
+
+        Returns
+        -------
+        mean : ndarray of shape (m,) or (m, targets)
+        std : ndarray of the same shape
+            Only with `return_std`.
+
+        Examples
+        --------
+        >>> predict, mean = krigo.Kriging().fit(X, y).predictor(), np.empty(len(X))
+        >>> predict(X, out=mean) is mean
+        True
+        """
+        spread = (NOISY if include_noise else LATENT) if return_std else MEAN_ONLY
+        if type(X) is not np.ndarray or X.dtype.kind != "f" or self._clocks:
+            if isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ())):
+                return self._lazily(X, return_std, include_noise, out)
+            X = self._queries(X)
+        if out is None:
+            mean = std = None
+        elif return_std and not (isinstance(out, tuple | list) and len(out) == 2):
+            raise ValueError("With return_std=True, out must be a pair of arrays.")
+        else:
+            mean, std = out if return_std else (out, None)
+        result = self._predict(X, spread, mean, std)
+        return result[:2] if return_std else result
+
+    def _queries(self, X: Any) -> Rows:
+        if self._width is None:
+            refuse_masked(X, "X")
+            return np.asarray(X)
+        names = self._names if nw.dependencies.is_into_dataframe(X) else None
+        if not self._clocks and (ready := ready_queries(X, self._width, names)) is not None:
+            return ready
+        if names is not None and (given := nw.from_native(X).columns) != names.tolist():
+            raise ValueError(f"X has columns {given}, but the model has {names.tolist()}.")
+        return np.asarray(check_array(in_numbers(X, self._clocks), input_name="X"))
+
+    def _lazily(self, X: Any, return_std: bool, include_noise: bool, out: Any) -> Any:
+        from krigo._serving.dask import predict_blocks  # needs the dask extra
+
+        if out is not None:
+            raise ValueError("out cannot be used with a Dask array, whose result is lazy.")
+        targets = (self._model.targets,) if self._model.targets > 1 else ()
+        return predict_blocks(self, X, self._width, targets, return_std, include_noise)

@@ -1,0 +1,38 @@
+"""The content of an earlier format, brought to the present one."""
+
+from typing import Any
+
+import numpy as np
+
+
+def upgraded(version: int, content: dict[str, Any]) -> dict[str, Any]:
+    if version == 1 and content["class"] == "Kriging":
+        return _kriging_from_version_1(content)
+    return content
+
+
+def _kriging_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Each target had the inputs again, and its jitter within its known noise."""
+    data, units = (content["targets"][0][key] for key in ("data", "units"))
+    trend = data["trend"] and dict(zip(("degree", "centre", "scale"), data["trend"], strict=True))
+    return content | {
+        "X": data["X"],
+        "inputs": {"centre": units["x_mean"], "scale": units["x_scale"]},
+        "clocks": {},
+        "trend": trend,
+        "restricted": data["restricted"],
+        "targets": [*map(_target_from_version_1, content["targets"])],
+    }
+
+
+def _target_from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "y": saved["data"]["y"],
+        "response": {"centre": saved["units"]["y_mean"], "scale": saved["units"]["y_scale"]},
+        "known_noise": np.maximum(saved["data"]["noise"] - saved["jitter"], 0),
+        **{key: saved[key] for key in ("jitter", "kernel", "method")},
+        "choice": {
+            "search_neighbors": None if saved["exact_search"] else saved["method"]["neighbors"][0],
+            **{key: saved[key] for key in ("name", "candidates", "rows", "copies")},
+        },
+    }
