@@ -40,7 +40,8 @@ if(KRIGO_SANITIZE)
 endif()
 
 add_library(portable OBJECT cpp/platform/cores.cpp cpp/platform/memory.cpp cpp/platform/threads.cpp
-                            cpp/model/trend.cpp cpp/engine/dispatch.cpp)
+                            cpp/model/mixture.cpp cpp/model/transform.cpp cpp/model/trend.cpp
+                            cpp/optimize/prior.cpp cpp/engine/dispatch.cpp)
 set(CORE $<TARGET_OBJECTS:portable>)
 
 function(add_engine isa)

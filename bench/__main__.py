@@ -14,6 +14,8 @@ SECTIONS = (
     "corners",
     "kriging",
     "accuracy",
+    "arena",
+    "unseen",
     "large",
     "exact",
 )

@@ -16,7 +16,7 @@ namespace krigo::KRIGO_ISA {
 class VecchiaLikelihood final : public Likelihood {
 public:
     VecchiaLikelihood(const Problem& problem, Neighborhoods sets)
-        : covariance_(problem.kernel, problem.X), trend_(problem.trend), sets_(sets),
+        : covariance_(problem.kernel, problem.X, By::theta), trend_(problem.trend), sets_(sets),
           data_{&covariance_, &trend_, problem.X, problem.Y, problem.noise, sets.cols - 1},
           restricted_(problem.restricted), layout_{problem.kernel.theta_size, trend_.size() + 1},
           stripes_(std::min(ceil_div(sets.rows, 16 * N), layout_.most_stripes()), layout_.end()),

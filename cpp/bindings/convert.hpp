@@ -107,6 +107,8 @@ void bind_runtime(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_factor(py::module_& module);
 void bind_solutions(py::module_& module);
+void bind_search(py::module_& module);
+void bind_mixture(py::module_& module);
 void bind_fitting(py::module_& module);
 void bind_posterior(py::module_& module);
 

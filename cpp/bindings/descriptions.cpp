@@ -1,5 +1,5 @@
 // Reads the nested tuples that describe a kernel, and the description of a trend.
-#include <numeric>
+#include <utility>
 
 #include "bindings/convert.hpp"
 
@@ -12,7 +12,11 @@ py::handle item(py::handle tuple, Index i) {
     return found;
 }
 
-// Free parameters take their slots in the order of scikit-learn's theta.
+// An input, or a coordinate derived from the inputs, before a leaf gives it a scale.
+using Columns = std::span<const Feature>;
+
+// Free parameters take their slots in the order of scikit-learn's theta. Within a "block", which
+// brings a theta of its own, a parameter instead names its position in that.
 class Parser {
 public:
     Parser(Index inputs, Keeper& keep) : keep_(&keep) {
@@ -20,7 +24,7 @@ public:
         kernel.features.reserve(inputs);
     }
 
-    Index parse(py::handle node, std::span<const Index> columns) {
+    Index parse(py::handle node, Columns columns) {
         const auto kind = item(node, 0).cast<std::string_view>();
         if (kind == "sum" || kind == "product") {
             const Index left = parse(item(node, 1), columns), right = parse(item(node, 2), columns);
@@ -35,6 +39,14 @@ public:
             return leaf({.kind = Kind::dot_product, .parameter = parameter(node, 1)}, columns);
         if (kind == "power")
             return add({Kind::power, parse(item(node, 1), columns), -1, {number(item(node, 2))}});
+        if (kind == "blend") {
+            const Index operand = parse(item(node, 1), columns);
+            return add({Kind::blend, operand, -1, parameter(node, 2)});
+        }
+        if (kind == "amplitude")
+            return leaf({.kind = Kind::amplitude}, std::array{derived(-1, item(node, 1), columns)});
+        if (kind == "derived") return parse(item(node, 1), derive(columns, item(node, 2)));
+        if (kind == "block") return block(node, columns);
         if (kind == "columns") return parse(item(node, 1), select(columns, item(node, 2)));
         require(kind == "table", "Unknown kind of kernel.");
         kernel.table = {(*keep_)(item(node, 1)), item(node, 2).cast<Index>(),
@@ -52,10 +64,10 @@ private:
     }
 
     // Its features have scale one until the caller sets them.
-    Index leaf(Node node, std::span<const Index> columns) {
+    Index leaf(Node node, Columns columns) {
         node.first_feature = std::ssize(kernel.features);
         node.features = std::ssize(columns);
-        for (const Index column : columns) kernel.features.push_back({column, {1}});
+        kernel.features.insert(kernel.features.end(), columns.begin(), columns.end());
         return add(std::move(node));
     }
 
@@ -69,13 +81,63 @@ private:
         return value;
     }
 
+    // ("block", kernel, theta)
+    Index block(py::handle node, Columns columns) {
+        block_ = (*keep_)(item(node, 2));
+        const Index root = parse(item(node, 1), columns);
+        kernel.theta_size += std::exchange(block_, {}).rows;
+        return root;
+    }
+
+    bool is_position(py::handle free) const { return block_ && PyLong_CheckExact(free.ptr()); }
+
+    Parameter of_block(Index position) const {
+        require(0 <= position && position < block_.rows, "The kernel has too few hyperparameters.");
+        const double value = std::exp(block_(position, 0));
+        require(std::isfinite(value) && value > 0,
+                "A hyperparameter of the kernel is out of range.");
+        return {value, kernel.theta_size + position};
+    }
+
+    // `terms` holds (form, column, middle, half, value, is free).
+    Feature derived(Index column, py::handle terms, Columns columns) {
+        static constexpr std::array forms{"bent", "linear", "ramp"};
+        const auto input = [&](Index i) {
+            require(0 <= i && i < std::ssize(columns) && columns[i].terms.size() == 0,
+                    "The kernel was made for more inputs than X has.");
+            return columns[i].column;
+        };
+        const Index first = std::ssize(kernel.terms);
+        for (const py::handle term : terms) {
+            const auto* form = std::ranges::find(forms, item(term, 0).cast<std::string_view>());
+            require(form != forms.end() && number(item(term, 3)) > 0, "Unknown kind of term.");
+            kernel.terms.push_back({static_cast<Term::Form>(form - forms.begin()),
+                                    input(item(term, 1).cast<Index>()), number(item(term, 2)),
+                                    number(item(term, 3)), parameter(term, 4)});
+        }
+        require(std::ssize(kernel.terms) > first, "A derived coordinate needs a term.");
+        return {column < 0 ? -1 : input(column), {1}, {first, std::ssize(kernel.terms)}};
+    }
+
+    // `coordinates` holds (the input that it stands for or -1, terms), or (input, None) for a plain
+    // one.
+    std::vector<Feature> derive(Columns columns, py::handle coordinates) {
+        std::vector<Feature> result;
+        for (const py::handle each : coordinates)
+            result.push_back(item(each, 1).is_none()
+                                 ? select(columns, py::make_tuple(item(each, 0)))[0]
+                                 : derived(item(each, 0).cast<Index>(), item(each, 1), columns));
+        return result;
+    }
+
     // A value and whether it is free, from two consecutive items.
     Parameter parameter(py::handle node, Index at) {
+        if (is_position(item(node, at + 1))) return of_block(item(node, at + 1).cast<Index>());
         return {number(item(node, at)), item(node, at + 1).cast<bool>() ? kernel.theta_size++ : -1};
     }
 
-    static std::vector<Index> select(std::span<const Index> columns, py::handle chosen) {
-        std::vector<Index> result;
+    static std::vector<Feature> select(Columns columns, py::handle chosen) {
+        std::vector<Feature> result;
         for (const py::handle entry : chosen) {
             const auto i = entry.cast<Index>();
             require(-std::ssize(columns) <= i && i < std::ssize(columns),
@@ -88,7 +150,7 @@ private:
 
     // (kind, family, shape, is free, length scales, are free, most inputs). A separable family is
     // the product of one leaf for each input.
-    Index correlation(py::handle node, std::span<const Index> columns, bool separable) {
+    Index correlation(py::handle node, Columns columns, bool separable) {
         const Node prototype{.kind = Kind::radial,
                              .parameter = parameter(node, 2),
                              .family = item(node, 1).cast<std::string>()};
@@ -107,6 +169,11 @@ private:
         Index root = leaf(prototype, separable ? columns.first(1) : columns);
         for (Index j = 1; separable && j < count; ++j)
             root = add({Kind::product, root, leaf(prototype, columns.subspan(j, 1))});
+        if (is_position(item(node, 5))) {
+            for (Index j = 0; j < count; ++j)
+                kernel.features[first + j].scale = of_block(item(node, 5).cast<Index>() + j);
+            return root;
+        }
         const bool free = item(node, 5).cast<bool>();
         for (Index j = 0; j < count; ++j) {
             const Index own = scales.rows == 1 ? 0 : j;
@@ -119,14 +186,15 @@ private:
     }
 
     Keeper* keep_;
+    Input block_;
 };
 
 } // namespace
 
 Kernel parse_kernel(py::handle description, Index inputs, Keeper& keep) {
     require(inputs > 0, "X needs at least one column.");
-    std::vector<Index> columns(inputs);
-    std::iota(columns.begin(), columns.end(), 0);
+    std::vector<Feature> columns(inputs);
+    for (Index j = 0; j < inputs; ++j) columns[j] = {j, {1}};
     Parser parser(inputs, keep);
     parser.parse(description, columns);
     return std::move(parser.kernel);

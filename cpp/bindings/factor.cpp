@@ -51,13 +51,6 @@ py::array inverse(const Cholesky& L) {
     return out;
 }
 
-py::array inverse_diagonal(const Cholesky& L) {
-    py::array_t<double> out(L.size());
-    double* data = out.mutable_data();
-    without_gil([&] { engine().inverse_diagonal(L, data); });
-    return out;
-}
-
 } // namespace
 
 void bind_factor(py::module_& module) {
@@ -68,7 +61,6 @@ void bind_factor(py::module_& module) {
         .def("dense", to_dense)
         .def("equals", equals)
         .def("inverse", inverse)
-        .def("inverse_diagonal", inverse_diagonal)
         .def(py::pickle(
             [](const Cholesky& L) {
                 return py::make_tuple(

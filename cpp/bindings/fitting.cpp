@@ -1,12 +1,8 @@
-// Problems, their likelihoods, and the search for hyperparameters.
-#include <pybind11/stl.h>
-
+// Problems: from data and a kernel to solutions and likelihoods.
 #include "bindings/convert.hpp"
 
 namespace krigo::bindings {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 using Sets = py::array_t<Index, 0>; // as conditioning_sets makes them
 
@@ -36,7 +32,11 @@ public:
         return without_gil([&] { return engine().vecchia_solve(problem_, view); });
     }
 
-    std::unique_ptr<Likelihood> likelihood() const { return engine().exact_likelihood(problem_); }
+    // With a range of the response, theta ends in the strength of its bend.
+    std::unique_ptr<Likelihood> likelihood(double middle, double half) const {
+        require(half == 0 || problem_.Y.cols == 1, "Only one target can be bent.");
+        return engine().exact_likelihood(problem_, {middle, half});
+    }
 
     std::unique_ptr<Likelihood> likelihood_with_neighbors(const Sets& sets) const {
         return engine().vecchia_likelihood(problem_, view_of<const Index>(sets));
@@ -69,39 +69,6 @@ private:
     Problem problem_;
 };
 
-// None stands for the kernel's own theta.
-py::tuple evaluate(Likelihood& likelihood, const py::object& given, int order) {
-    const Contiguous<double> array =
-        given.is_none() ? Contiguous<double>(0) : Contiguous<double>(given);
-    const std::span theta = span_of(array);
-    if (!given.is_none() && std::ssize(theta) != likelihood.size())
-        throw py::value_error("theta has not the correct number of entries. Should be " +
-                              std::to_string(likelihood.size()) + "; given are " +
-                              std::to_string(theta.size()));
-    Evaluation result(likelihood.size());
-    result.value = -infinity;
-    if (std::ranges::none_of(theta, [](double value) { return std::isnan(value); }))
-        without_gil(
-            [&] { likelihood.evaluate(theta, static_cast<Order>(order), -infinity, result); });
-    const py::object information =
-        order == 2 ? py::object(to_array(result.information)) : py::none();
-    return py::make_tuple(
-        result.value, py::array_t<double>(likelihood.size(), result.gradient.data()), information);
-}
-
-std::vector<Optimum> maximize(Likelihood& likelihood, py::handle starts, py::handle bounds,
-                              double tolerance, double margin) {
-    Keeper keep;
-    const Search search{keep(starts), keep(bounds, likelihood.size()), tolerance, margin};
-    require(likelihood.size() > 0 && search.starts.cols == likelihood.size() &&
-                search.bounds.cols == 2,
-            "The starts and bounds do not match theta.");
-    for (Index i = 0; i < likelihood.size(); ++i)
-        require(search.bounds(i, 0) <= search.bounds(i, 1),
-                "The bounds of a hyperparameter must be positive, the lower one first.");
-    return without_gil([&] { return engine().maximize(likelihood, search); });
-}
-
 py::array conditioning_sets(py::handle X, py::handle metric, Index neighbors, Index count) {
     Keeper keep;
     const Input points = keep(X), scales = keep(metric, points.cols);
@@ -116,25 +83,14 @@ py::array conditioning_sets(py::handle X, py::handle metric, Index neighbors, In
 } // namespace
 
 void bind_fitting(py::module_& module) {
-    py::class_<Likelihood>(module, "Likelihood")
-        .def("evaluate", evaluate)
-        .def("maximize", maximize);
-    py::class_<Optimum>(module, "Optimum")
-        .def_property_readonly("theta",
-                               [](const Optimum& self) {
-                                   return py::array_t<double>(std::ssize(self.theta),
-                                                              self.theta.data());
-                               })
-        .def_readonly("value", &Optimum::value)
-        .def_readonly("evaluations", &Optimum::evaluations)
-        .def_readonly("dropped", &Optimum::dropped);
     py::class_<OwnedProblem>(module, "Problem")
         .def(py::init<py::handle, py::handle, py::handle, py::handle, py::handle, bool>(),
              "kernel"_a, "X"_a, "y"_a, "noise"_a = 0.0, "trend"_a = py::none(),
              "restricted"_a = false)
         .def("solve", &OwnedProblem::solve, "known"_a = py::none())
         .def("solve_with_neighbors", &OwnedProblem::solve_with_neighbors)
-        .def("likelihood", &OwnedProblem::likelihood, py::keep_alive<0, 1>())
+        .def("likelihood", &OwnedProblem::likelihood, "middle"_a = 0.0, "half"_a = 0.0,
+             py::keep_alive<0, 1>())
         .def("likelihood_with_neighbors", &OwnedProblem::likelihood_with_neighbors,
              py::arg().noconvert(), py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
         .def("subset_means", &OwnedProblem::subset_means)

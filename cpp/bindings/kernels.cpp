@@ -42,7 +42,8 @@ py::array kernel_diagonal(py::handle description, py::handle X, bool noisy) {
 py::list theta_roles(py::handle description, Index inputs) {
     Keeper keep;
     const Kernel kernel = parse_kernel(description, inputs, keep);
-    py::list roles(kernel.theta_size);
+    py::list roles;
+    for (Index i = 0; i < kernel.theta_size; ++i) roles.append(py::make_tuple("shape", -1));
     for (const Node& node : kernel.nodes) {
         const char* kind = node.kind == Kind::constant ? "variance" : "shape";
         if (node.parameter.is_free())
@@ -50,7 +51,7 @@ py::list theta_roles(py::handle description, Index inputs) {
                 py::make_tuple(node.kind == Kind::white ? "noise" : kind, -1);
     }
     std::vector<Index> uses(kernel.theta_size);
-    for (const auto& [column, scale] : kernel.features)
+    for (const auto& [column, scale, terms] : kernel.features)
         if (scale.is_free())
             roles[scale.slot] = py::make_tuple("scale", uses[scale.slot]++ == 0 ? column : -1);
     return roles;
@@ -63,9 +64,9 @@ py::array shortest_scales(py::handle description, Index inputs) {
     const Kernel kernel = parse_kernel(description, inputs, keep);
     for (const Node& node : kernel.nodes)
         if (node.kind == Kind::radial)
-            for (const auto& [column, scale] :
+            for (const auto& [column, scale, terms] :
                  std::span(kernel.features).subspan(node.first_feature, node.features))
-                scales[column] = std::min(scales[column], scale.value);
+                if (column >= 0) scales[column] = std::min(scales[column], scale.value);
     return py::array_t<double>(inputs, scales.data());
 }
 

@@ -7,6 +7,8 @@ PYBIND11_MODULE(_core, module) {
     bind_kernels(module);
     bind_factor(module);
     bind_solutions(module);
+    bind_search(module);
+    bind_mixture(module);
     bind_fitting(module);
     bind_posterior(module);
 }

@@ -46,6 +46,23 @@ ExactSolution from_parts(const Array<double>& alpha, std::shared_ptr<Factor<doub
             {}};
 }
 
+// For each row of labels: errors (n, t) and variances (n,).
+py::tuple leave_out(const ExactSolution& solution, const Contiguous<Index>& labels) {
+    const Index n = solution.alpha.cols;
+    require(solution.factor != nullptr && solution.factor->size() == n,
+            "L_ does not match X_train_.");
+    const View<const Index> ways = view_of<const Index>(labels);
+    require(ways.cols == n &&
+                std::ranges::all_of(span_of(labels),
+                                    [&](Index label) { return 0 <= label && label < n; }),
+            "The groups do not match the model.");
+    py::array_t<double> errors({ways.rows, n, solution.alpha.rows}), variances({ways.rows, n});
+    without_gil([&, first = errors.mutable_data(), second = variances.mutable_data()] {
+        engine().leave_out(solution, ways, first, second);
+    });
+    return py::make_tuple(errors, variances);
+}
+
 } // namespace
 
 void bind_solutions(py::module_& module) {
@@ -65,6 +82,7 @@ void bind_solutions(py::module_& module) {
                                })
         .def_property_readonly("correction",
                                [](const ExactSolution& self) { return to_array(self.correction); })
+        .def("leave_out", leave_out)
         .def(py::pickle(&exact_fields, &exact_from_fields));
 }
 

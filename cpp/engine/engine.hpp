@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "model/posterior.hpp"
+#include "optimize/prior.hpp"
 #include "optimize/search.hpp"
 
 namespace krigo {
@@ -19,8 +20,9 @@ struct Engine {
 
     ExactSolution (*solve)(const Problem&, const Factor<double>* known);
     void (*inverse)(const Factor<double>&, Output);
-    void (*inverse_diagonal)(const Factor<double>&, double* out);
-    std::unique_ptr<Likelihood> (*exact_likelihood)(const Problem&);
+    void (*leave_out)(const ExactSolution&, View<const Index> labels, double* errors,
+                      double* variances);
+    std::unique_ptr<Likelihood> (*exact_likelihood)(const Problem&, Bending);
     std::unique_ptr<JointPosterior> (*exact_posterior)(ExactFit);
     std::unique_ptr<Posterior> (*single_posterior)(ExactFit);
     void (*subset_means)(const Problem&, Input noises, Input X, double* out);
@@ -31,6 +33,8 @@ struct Engine {
     std::unique_ptr<LocalPosterior> (*neighbor_posterior)(NeighborFit);
 
     std::vector<Optimum> (*maximize)(Likelihood&, const Search&);
+    Laplace (*laplace)(PosteriorDensity&, std::span<const double> mode);
+    void (*sample)(Likelihood&, const Chain&, Output draws);
 
     // Runs independent multiply-adds on every thread, and returns how many flops that was.
     double (*saturate)(Index rounds);

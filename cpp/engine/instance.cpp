@@ -3,11 +3,13 @@
 #include "approximate/ordering.hpp"
 #include "approximate/vecchia.hpp"
 #include "engine/engine.hpp"
+#include "exact/leave_out.hpp"
 #include "exact/likelihood.hpp"
 #include "exact/posterior.hpp"
 #include "exact/resampling.hpp"
 #include "exact/smoother.hpp"
 #include "kernel/matrix.hpp"
+#include "optimize/sampling.hpp"
 #include "optimize/trust_region.hpp"
 #include "simd/peak.hpp"
 
@@ -24,7 +26,7 @@ constinit const Engine KRIGO_ENGINE{
     .weighted_average = KRIGO_ISA::weighted_average,
     .solve = KRIGO_ISA::solve,
     .inverse = KRIGO_ISA::inverse,
-    .inverse_diagonal = KRIGO_ISA::inverse_diagonal,
+    .leave_out = KRIGO_ISA::leave_out,
     .exact_likelihood = KRIGO_ISA::exact_likelihood,
     .exact_posterior = KRIGO_ISA::exact_posterior,
     .single_posterior = KRIGO_ISA::single_posterior,
@@ -34,6 +36,8 @@ constinit const Engine KRIGO_ENGINE{
     .vecchia_likelihood = KRIGO_ISA::vecchia_likelihood,
     .neighbor_posterior = KRIGO_ISA::neighbor_posterior,
     .maximize = KRIGO_ISA::maximize,
+    .laplace = KRIGO_ISA::laplace,
+    .sample = KRIGO_ISA::sample,
     .saturate = KRIGO_ISA::saturate,
 };
 

@@ -11,7 +11,7 @@ namespace krigo::KRIGO_ISA {
 class TrainingCovariance {
 public:
     explicit TrainingCovariance(const Problem& problem)
-        : X_(problem.X), noise_(problem.noise), covariance_(problem.kernel, X_),
+        : X_(problem.X), noise_(problem.noise), covariance_(problem.kernel, X_, By::theta),
           points_(covariance_, X_) {}
 
     void set_theta(std::span<const double> theta) {
@@ -72,6 +72,9 @@ public:
             for (Index t = 0; t < targets_; ++t) given_(terms_ + t, i) = problem.Y(i, t);
         }
     }
+
+    // The first target, for a caller that changes it between solves.
+    double* response() { return given_.row(terms_); }
 
     // Estimates the trend, and returns the log likelihood.
     double whiten(const Factor<double>& L) {

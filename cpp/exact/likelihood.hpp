@@ -3,18 +3,23 @@
 //   gradient_i       = t/2 sum((E E' - K^-1) * D_i),  E = [alpha / sqrt(t), the correction if REML]
 //   information_ij   = 1/2 (D_i a)' P (D_j a),        a = the sum of alpha over the t targets
 // Neither K^-1 nor any D_i is stored: their tiles meet in L1.
+// A bent response z adds an entry with the gradient -alpha' dz, and -2 dz in place of D_i a: that
+// is exact where dz is a multiple of z, and keeps the information positive.
 #pragma once
 
 #include "exact/conditioning.hpp"
 #include "linalg/inverse.hpp"
+#include "model/bent_response.hpp"
 
 namespace krigo::KRIGO_ISA {
 
 class ExactLikelihood final : public Likelihood {
 public:
-    explicit ExactLikelihood(const Problem& problem)
-        : n_(problem.X.rows), size_(problem.kernel.theta_size), targets_(problem.Y.cols),
-          restricted_(problem.restricted), K_(problem), L_(n_), cholesky_(L_), solver_(problem) {}
+    ExactLikelihood(const Problem& problem, Bending bending)
+        : n_(problem.X.rows), size_(problem.kernel.theta_size + (bending ? 1 : 0)),
+          targets_(problem.Y.cols), restricted_(problem.restricted), K_(problem), L_(n_),
+          cholesky_(L_), solver_(problem), y_(problem.Y), bending_(bending),
+          tangent_(bending ? L_.padded_size() : 0) {}
 
     Index size() const override { return size_; }
 
@@ -22,6 +27,8 @@ public:
                   Evaluation& result) override {
         const FlushDenormals flush;
         if (!theta.empty()) K_.set_theta(theta);
+        if (bending_)
+            bend_response(y_, bending_, theta.back(), solver_.response(), tangent_.data());
         result.value = -std::numeric_limits<double>::infinity();
         std::ranges::fill(result.gradient, 0.0);
         if (!K_.factorize(cholesky_)) return;
@@ -37,6 +44,8 @@ public:
         for (const Stripe& stripe : stripes_)
             add_scaled(result.gradient.data(), static_cast<double>(targets_),
                        stripe.gradient.data(), size_);
+        if (bending_)
+            result.gradient.back() = -dot(summed_alpha_.data(), tangent_.data(), L_.padded_size());
         if (order == Order::information) write_information(result.information);
     }
 
@@ -123,6 +132,7 @@ private:
         for (const Stripe& stripe : std::span(stripes_).subspan(1))
             add_scaled(products.row(0), 1, stripe.products.row(0), size_ * products.cols);
         for (Index i = 0; i < size_; ++i) std::fill(products.row(i) + n_, products.row(i + 1), 0.0);
+        if (bending_) add_scaled(products.row(size_ - 1), -2, tangent_.data(), n_);
         solver_.project(L_, products);
         for (Index i = 0; i < size_; ++i)
             for (Index j = 0; j <= i; ++j)
@@ -136,14 +146,17 @@ private:
     Factor<double> L_;
     Cholesky cholesky_;
     Solver solver_;
+    Input y_;
+    Bending bending_;
+    std::vector<double> tangent_;
     std::unique_ptr<InverseFactor> U_; // with the rest below, sized by the first gradient
     std::vector<double> low_rank_, negated_low_rank_, summed_alpha_;
     std::vector<Stripe> stripes_;
     PerSeat<TileGroup> groups_;
 };
 
-inline std::unique_ptr<Likelihood> exact_likelihood(const Problem& problem) {
-    return std::make_unique<ExactLikelihood>(problem);
+inline std::unique_ptr<Likelihood> exact_likelihood(const Problem& problem, Bending bending) {
+    return std::make_unique<ExactLikelihood>(problem, bending);
 }
 
 } // namespace krigo::KRIGO_ISA

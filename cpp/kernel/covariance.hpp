@@ -4,6 +4,7 @@
 #include "kernel/correlate.hpp"
 #include "kernel/description.hpp"
 #include "kernel/pairs.hpp"
+#include "kernel/terms.hpp"
 #include "platform/memory.hpp"
 
 namespace krigo::KRIGO_ISA {
@@ -25,32 +26,44 @@ template <class T>
 class Covariance {
 public:
     // Distances are taken about a point amid `anchor`, so that a common offset costs no digits.
-    Covariance(Kernel kernel, Input anchor)
-        : kernel_(std::move(kernel)), families_(kernel_.nodes.size()),
-          centres_(kernel_.features.size()) {
+    // `by` is the kind of derivative that an Evaluator may then be asked for.
+    Covariance(Kernel kernel, Input anchor, By by = By::inputs)
+        : kernel_(std::move(kernel)), by_(by), families_(kernel_.nodes.size()),
+          centres_(kernel_.features.size()), is_exponential_(kernel_.features.size()) {
         for (Index i = 0; i < std::ssize(kernel_.nodes); ++i) {
             const Node& node = kernel_.nodes[i];
+            if (node.kind == Kind::amplitude) is_exponential_[node.first_feature] = true;
             if (node.kind != Kind::radial) continue;
             families_[i] = find_family<T>(node.family, AllFamilies{});
             for (Index f = node.first_feature; f < node.first_feature + node.features; ++f)
-                centres_[f] = typical_value(anchor, kernel_.features[f].column);
+                if (kernel_.features[f].terms.size() == 0)
+                    centres_[f] = typical_value(anchor, kernel_.features[f].column);
         }
     }
 
     const Kernel& kernel() const { return kernel_; }
     Correlate<T> family(Index node) const { return families_[node]; }
-    Index features() const { return std::ssize(kernel_.features); }
+    // After the kernel's own features comes one for each term, which holds its derivative.
+    Index features() const { return tangent(std::ssize(kernel_.terms)); }
+    Index tangent(Index term) const { return std::ssize(kernel_.features) + term; }
     void set_theta(std::span<const double> theta) { kernel_.set_theta(theta); }
 
     // Rough cost of one entry, in the time of matrix-product flops.
-    double flops_per_entry() const { return 60.0 + 3.0 * static_cast<double>(features()); }
+    double flops_per_entry() const {
+        return 60.0 + 3.0 * static_cast<double>(features()) +
+               8.0 * static_cast<double>(std::max<Index>(std::ssize(kernel_.nodes) - 5, 0));
+    }
 
     // coordinates[column * count + lane] to out[feature * count + lane]. Features are clamped so
     // that the square of a difference is finite.
     void embed(const double* coordinates, Index count, T* out) const {
         constexpr double limit = sizeof(T) == sizeof(double) ? 1e150 : 1e18;
-        for (Index f = 0; f < features(); ++f) {
-            const double* in = coordinates + kernel_.features[f].column * count;
+        std::array<double, width<T>> derived;
+        for (Index f = 0; f < std::ssize(kernel_.features); ++f) {
+            const Range terms = kernel_.features[f].terms;
+            if (terms.size() > 0) derive(f, coordinates, count, derived.data(), out);
+            const double* in = terms.size() > 0 ? derived.data()
+                                                : coordinates + kernel_.features[f].column * count;
             const double centre = centres_[f],
                          gain = std::min(1 / kernel_.features[f].scale.value, 1e308);
             for (Index lane = 0; lane < count; ++lane)
@@ -60,6 +73,16 @@ public:
     }
 
 private:
+    void derive(Index f, const double* coordinates, Index count, double* values, T* out) const {
+        std::fill_n(values, count, 0.0);
+        const Range terms = kernel_.features[f].terms;
+        for (Index t = terms.begin; t < terms.end; ++t)
+            add_term(kernel_.terms[t], by_, coordinates + kernel_.terms[t].column * count, count,
+                     values, out + tangent(t) * count);
+        if (is_exponential_[f])
+            std::transform(values, values + count, values, [](double x) { return std::exp(x); });
+    }
+
     // The median of up to nine evenly spaced rows: cheap, robust, and one of the data's own values,
     // so that subtracting it from shifted data is exact.
     static double typical_value(Input points, Index column) {
@@ -71,8 +94,10 @@ private:
     }
 
     Kernel kernel_;
+    By by_;
     std::vector<Correlate<T>> families_;
     std::vector<double> centres_;
+    std::vector<bool> is_exponential_;
 };
 
 // The features of a set of points, in panels.

@@ -8,11 +8,6 @@
 
 namespace krigo::KRIGO_ISA {
 
-enum class By : std::uint8_t {
-    theta, // the logarithms of the free hyperparameters
-    inputs // the coordinates of each pair's own point
-};
-
 // x^exponent; whole exponents by squaring, which also serves negative x.
 template <class T>
 Vec<T> raise(Vec<T> x, double exponent) {
@@ -27,7 +22,7 @@ class Evaluator {
 public:
     explicit Evaluator(const Covariance<T>& covariance)
         : covariance_(&covariance), kernel_(&covariance.kernel()), states_(kernel_->nodes.size()),
-          memory_((std::ssize(states_) * tiles_per_node + 1) * tile_size<T>) {}
+          memory_((std::ssize(states_) * tiles_per_node + 2) * tile_size<T>) {}
 
     // The values are gain * tile. Most callers can apply the gain for free, which saves a pass.
     struct Scaled {
@@ -57,8 +52,11 @@ public:
         states_.back().influence = uniform(1, one_.data());
         for (Index i = std::ssize(states_) - 1; i >= 0; --i) {
             const Node& node = kernel_->nodes[i];
+            if (node.kind == Kind::blend && by == By::theta) blend_by_theta(i, pairs.size(), emit);
             if (node.left >= 0)
                 pass_influence(i, pairs.size());
+            else if (states_[i].influence.is_zero())
+                continue;
             else if (by == By::theta)
                 leaf_by_theta(i, pairs, emit);
             else
@@ -85,9 +83,9 @@ private:
     enum Slot : std::uint8_t { value_tile, influence_tile, slope_tile, shape_tile, tiles_per_node };
 
     T* tile(Index node, Slot slot) {
-        return memory_.data() + (1 + slot * std::ssize(states_) + node) * tile_size<T>;
+        return memory_.data() + (2 + slot * std::ssize(states_) + node) * tile_size<T>;
     }
-    T* spare() { return memory_.data(); }
+    T* spare(Index which = 0) { return memory_.data() + which * tile_size<T>; }
 
     static Operand uniform(double value, T* out) {
         store(out, V(static_cast<T>(value)));
@@ -108,6 +106,7 @@ private:
     static Operand multiply(Index size, T* out, Operand a, Operand b) {
         if (a.is_uniform() && b.is_uniform()) return uniform(*a.data * *b.data, out);
         if (b.is_uniform()) std::swap(a, b);
+        if (a.is_zero()) return a;
         if (a.is_uniform()) return {b.data, b.mask, b.gain * *a.data};
         return map(size, out, std::multiplies(), a, b);
     }
@@ -131,6 +130,12 @@ private:
         case Kind::power:
             return map(
                 size, out, [=](V x) { return raise(x, parameter); }, states_[node.left].value);
+        case Kind::blend: {
+            const V share(static_cast<T>(parameter / (1 + parameter))),
+                rest(static_cast<T>(1 / (1 + parameter)));
+            return map(
+                size, out, [=](V k) { return fma(share, k, rest); }, states_[node.left].value);
+        }
         case Kind::constant: return uniform(parameter, out);
         case Kind::white:
             if (!pairs.has_same) return uniform(0, out);
@@ -145,6 +150,9 @@ private:
         case Kind::dot_product:
             pairs.template reduce<AddProduct>(node.first_feature, node.features,
                                               static_cast<T>(parameter * parameter), out);
+            break;
+        case Kind::amplitude:
+            pairs.template reduce<AddProduct>(node.first_feature, 1, 0, out);
             break;
         case Kind::table:
             look_up(pairs, node, out, [&table = kernel_->table](Index row, Index column) {
@@ -184,11 +192,53 @@ private:
                 map(size, tile(node.left, influence_tile), chain, influence, left.value);
             return;
         }
+        if (node.kind == Kind::blend) {
+            const double c = node.parameter.value;
+            T* out = tile(node.left, influence_tile);
+            left.influence =
+                multiply(size, out, influence, uniform(c / (1 + c), tile(i, shape_tile)));
+            return;
+        }
         State& right = states_[node.right];
         left.influence = right.influence = influence;
         if (node.kind == Kind::sum) return;
         left.influence = multiply(size, tile(node.left, influence_tile), influence, right.value);
         right.influence = multiply(size, tile(node.right, influence_tile), influence, left.value);
+    }
+
+    template <class Emit>
+    void blend_by_theta(Index i, Index size, Emit& emit) {
+        const Node& node = kernel_->nodes[i];
+        if (!node.parameter.is_free()) return;
+        const double c = node.parameter.value;
+        const V gain(static_cast<T>(c / (1 + c) / (1 + c)));
+        const auto chain = [=](V outer, V k) { return outer * fms(gain, k, gain); };
+        emit(node.parameter.slot,
+             map(size, spare(), chain, states_[i].influence, states_[node.left].value).data);
+    }
+
+    // For each term of feature f, emits `factor` times the derivative of the pair's difference in
+    // that feature, or for an amplitude of the sum of its exponents.
+    template <class Pairs, class Emit>
+    void through_terms(Index f, const T* factor, const Pairs& pairs, By by, bool sum, Emit& emit) {
+        const Range terms = kernel_->features[f].terms;
+        const V of_other(static_cast<T>(by == By::inputs ? 0 : (sum ? 1 : -1)));
+        T* out = spare();
+        for (Index t = terms.begin; t < terms.end; ++t) {
+            const Term& term = kernel_->terms[t];
+            if (by == By::theta && !term.parameter.is_free()) continue;
+            pairs.for_each(covariance_->tangent(t), [=](Index offset, V own, V other) {
+                store(out + offset, fma(of_other, other, own) * load(factor + offset));
+            });
+            emit(by == By::theta ? term.parameter.slot : term.column, out);
+        }
+    }
+
+    template <class Pairs, class Emit>
+    void amplitude_by(By by, Index i, const Pairs& pairs, Emit& emit) {
+        const Operand factor =
+            map(pairs.size(), spare(1), std::multiplies(), states_[i].influence, states_[i].value);
+        through_terms(kernel_->nodes[i].first_feature, factor.data, pairs, by, true, emit);
     }
 
     // The influence of a radial leaf times its slope.
@@ -215,7 +265,8 @@ private:
             else // a constant or a noise level: d/dlog(c) of c
                 chain(parameter.slot, states_[i].value);
         }
-        if (node.kind == Kind::radial) radial_by_scales(i, pairs, emit);
+        if (node.kind == Kind::amplitude) amplitude_by(By::theta, i, pairs, emit);
+        if (node.kind == Kind::radial) radial_by_theta(i, pairs, emit);
         if (node.kind != Kind::table) return;
         const Table& table = kernel_->table;
         for (Index slot = 0; slot < table.gradient.cols; ++slot) {
@@ -227,40 +278,55 @@ private:
     }
 
     template <class Pairs, class Emit>
-    void radial_by_scales(Index i, const Pairs& pairs, Emit& emit) {
+    void radial_by_theta(Index i, const Pairs& pairs, Emit& emit) {
         const Node& node = kernel_->nodes[i];
         const Index first = node.first_feature, last = first + node.features - 1,
                     size = pairs.size();
         const auto slot = [&](Index feature) { return kernel_->features[feature].scale.slot; };
-        if (slot(first) < 0) return;
+        if (slot(first) < 0 && kernel_->terms.empty()) return;
         const T* slope = chained_slope(i, size);
         T* out = spare();
-        if (slot(first) == slot(last)) { // one length scale for all inputs
+        const bool shared = first < last && slot(first) >= 0 && slot(first) == slot(last);
+        if (shared) { // one length scale for all inputs
             pairs.template reduce<AddSquaredDifference>(first, node.features, 0, out);
-            return emit(slot(first), multiply(size, out, {slope}, {out}).data);
+            emit(slot(first), multiply(size, out, {slope}, {out}).data);
         }
-        for (Index feature = first; feature <= last; ++feature) {
-            pairs.for_each(feature, [=](Index offset, V own, V other) {
+        for (Index f = first; f <= last; ++f) {
+            if (kernel_->features[f].terms.size() > 0)
+                through_terms(f, by_feature(f, {slope}, true, pairs, spare(1)), pairs, By::theta,
+                              false, emit);
+            if (shared || slot(f) < 0) continue;
+            pairs.for_each(f, [=](Index offset, V own, V other) {
                 store(out + offset, (own - other) * (own - other) * load(slope + offset));
             });
-            emit(slot(feature), out);
+            emit(slot(f), out);
         }
+    }
+
+    // The derivative by the own point's coordinate behind feature f.
+    template <class Pairs>
+    const T* by_feature(Index f, Operand factor, bool radial, const Pairs& pairs, T* out) {
+        const V gain(static_cast<T>(1 / kernel_->features[f].scale.value));
+        pairs.for_each(f, [=](Index offset, V own, V other) {
+            store(out + offset, factor[offset] * (radial ? other - own : other) * gain);
+        });
+        return out;
     }
 
     template <class Pairs, class Emit>
     void leaf_by_inputs(Index i, const Pairs& pairs, Emit& emit) {
         const Node& node = kernel_->nodes[i];
         if (node.kind == Kind::table) throw std::invalid_argument("a table has no input gradient");
+        if (node.kind == Kind::amplitude) return amplitude_by(By::inputs, i, pairs, emit);
         const bool radial = node.kind == Kind::radial;
         const Operand factor =
             radial ? Operand{chained_slope(i, pairs.size())} : states_[i].influence;
-        T* out = spare();
         for (Index f = node.first_feature; f < node.first_feature + node.features; ++f) {
-            const V gain(static_cast<T>(1 / kernel_->features[f].scale.value));
-            pairs.for_each(f, [=](Index offset, V own, V other) {
-                store(out + offset, factor[offset] * (radial ? other - own : other) * gain);
-            });
-            emit(kernel_->features[f].column, out);
+            const T* slopes = by_feature(f, factor, radial, pairs, spare(1));
+            if (kernel_->features[f].terms.size() > 0)
+                through_terms(f, slopes, pairs, By::inputs, false, emit);
+            else
+                emit(kernel_->features[f].column, slopes);
         }
     }
 

@@ -36,7 +36,7 @@ inline void kernel_matrix(Kernel kernel, Input X, Input Y, Output out) {
 // Adds to row i n + j of `out` the derivatives of k(x_i, x_j) by theta.
 inline void kernel_gradient(Kernel kernel, Input X, Output out) {
     constexpr Index W = width<double>;
-    const Covariance<double> covariance(std::move(kernel), X);
+    const Covariance<double> covariance(std::move(kernel), X, By::theta);
     const Points<double> points(covariance, X);
     parallel(points.panels(), covariance.flops_per_entry() * static_cast<double>(out.rows),
              [&](Tasks& tasks) {

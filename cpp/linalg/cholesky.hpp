@@ -129,6 +129,18 @@ private:
     std::atomic<bool> failed_{false};
 };
 
+// For a matrix that is given as entry(i, j), and not by tiles. `cholesky` is that of L.
+template <class Entry>
+bool factorize_entries(Cholesky& cholesky, const Factor<double>& L, Entry entry) {
+    constexpr Index W = width<double>;
+    const auto fill = [&](Index i, Index j, double* tile, int) {
+        for (Index row = 0; row < L.rows_in(j); ++row)
+            for (Index lane = 0; lane < L.rows_in(i); ++lane)
+                tile[row * W + lane] = entry(j * W + row, i * W + lane);
+    };
+    return cholesky(fill, 20);
+}
+
 inline double log_determinant(const Factor<double>& L) {
     double sum = 0;
     for (Index i = 0; i < L.size(); ++i) sum += std::log(L.at(i, i));

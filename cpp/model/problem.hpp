@@ -18,6 +18,12 @@ struct Problem {
     bool restricted = false; // REML
 };
 
+// The range over which a likelihood bends the response, by a strength that ends its theta.
+struct Bending {
+    double middle = 0, half = 0;
+    explicit operator bool() const { return half > 0; }
+};
+
 enum class Order : std::uint8_t { value, gradient, information };
 
 struct Evaluation {

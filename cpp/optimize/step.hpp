@@ -33,8 +33,6 @@ public:
     std::span<const double> step() const { return step_; }
 
 private:
-    static constexpr Index W = width<double>;
-
     double times_step(const double* row, bool pinned_only) const {
         double sum = 0;
         for (Index j = 0; j < size_; ++j) sum += pinned_only && !pinned_[j] ? 0 : row[j] * step_[j];
@@ -46,15 +44,9 @@ private:
     }
 
     bool factorize(const Matrix& H, double damping) {
-        const auto fill = [&](Index i, Index j, double* tile, int) {
-            for (Index row = 0; row < L_.rows_in(j); ++row)
-                for (Index lane = 0; lane < L_.rows_in(i); ++lane) {
-                    const Index a = j * W + row, b = i * W + lane;
-                    tile[row * W + lane] =
-                        (pinned_[a] || pinned_[b] ? 0 : H(a, b)) + (a == b ? damping : 0);
-                }
-        };
-        return cholesky_(fill, 20);
+        return factorize_entries(cholesky_, L_, [&](Index a, Index b) {
+            return (pinned_[a] || pinned_[b] ? 0 : H(a, b)) + (a == b ? damping : 0);
+        });
     }
 
     bool solve_free(std::span<const double> g, const Matrix& H, double radius) {

@@ -56,14 +56,22 @@ class _View:
         pad = 0.0 if high > low else 0.5 * (abs(low) or 1.0)
         return np.linspace(low - pad, high + pad, count)
 
-    def predict(self, varied: dict[int, Floats], spread: int) -> tuple[Floats, Floats]:
-        """Mean and std with the `varied` columns changed, and the others held at `at`."""
-        shape = next(iter(varied.values())).shape
-        rows = np.tile(self.at, (int(np.prod(shape)), 1))
+    def _rows(self, varied: dict[int, Floats]) -> Floats:
+        """With the `varied` columns changed, and the others held at `at`."""
+        rows = np.tile(self.at, (next(iter(varied.values())).size, 1))
         for column, values in varied.items():
             rows[:, column] = values.ravel()
-        mean, std, _ = self._model.predicting()(rows, spread, None, None)
+        return rows
+
+    def predict(self, varied: dict[int, Floats], spread: int) -> tuple[Floats, Floats]:
+        mean, std, _ = self._model.predicting()(self._rows(varied), spread, None, None)
+        shape = next(iter(varied.values())).shape
         return self._own(mean).reshape(shape), self._own(std).reshape(shape)
+
+    def interval(self, varied: dict[int, Floats], level: float, noisy: bool) -> Floats:
+        """The lower and upper ends, (2, rows)."""
+        levels = np.array([1 - level, 1 + level]) / 2
+        return self._model.quantiles(self._rows(varied), levels, noisy)[..., self._column].T
 
 
 def _axes(given: Any, count: int, width: float = 3.8, **options: Any) -> NDArray[Any]:
@@ -125,17 +133,16 @@ def slices(
     >>> axes = krigo.plot.slices(krigo.Kriging().fit(X, y), at={1: 0.5})
     """
     check_scalar(level, "level", float, min_val=0, max_val=1, include_boundaries="neither")
-    view, z = _View(model, target, at), norm.ppf((1 + level) / 2)
+    view = _View(model, target, at)
     inputs = [inputs] if isinstance(inputs, str | int) else inputs
     columns = range(len(view.names)) if inputs is None else [*map(view.position, inputs)]
     panels, shown = _axes(axes, len(columns), sharey=True), _thinned(len(view.y))
     for ax, column in zip(panels, columns, strict=True):
         grid = view.span(column, 200)
-        for spread, alpha, name in ((NOISY, 0.15, "observation"), (LATENT, 0.35, "function")):
-            mean, std = view.predict({column: grid}, spread)
+        for noisy, alpha, name in ((True, 0.15, "observation"), (False, 0.35, "function")):
             style = {"color": "C0", "alpha": alpha, "lw": 0, "label": f"{100 * level:g}%, {name}"}
-            ax.fill_between(grid, mean - z * std, mean + z * std, **style)
-        ax.plot(grid, mean, color="C0", label="mean")
+            ax.fill_between(grid, *view.interval({column: grid}, level, noisy), **style)
+        ax.plot(grid, view.predict({column: grid}, NOISY)[0], color="C0", label="mean")
         # With more inputs, the rows do not lie on the slice, so they only show the range.
         alpha = 0.8 if len(view.names) == 1 else 0.15
         ax.plot(view.X[shown, column], view.y[shown], ".k", ms=3, alpha=alpha, label="data")
@@ -237,7 +244,7 @@ def diagnostics(
 
 
 def candidates(model: Kriging, *, target: int = 0, ax: Axes | None = None) -> Axes:
-    """The leave-one-out score of each candidate kernel, with the chosen one marked.
+    """The leave-one-out score of each candidate kernel, with the weights of those in use.
 
     Parameters
     ----------
@@ -263,13 +270,17 @@ def candidates(model: Kriging, *, target: int = 0, ax: Axes | None = None) -> Ax
         max_val=model._predictive(model.__dict__).targets - 1,
     )
     choice = model._choices[target]
-    panel: Axes = _axes(ax, 1)[0]
+    panel: Axes = _axes(ax, 1, width=6 + 3 * bool(choice.calibration))[0]
     scores = [each.loo_score for each in choice.candidates.values()]
-    colours = ["C0" if name == choice.name else "0.75" for name in choice.candidates]
+    colours = ["C0" if each.weight else "0.75" for each in choice.candidates.values()]
     bars = panel.barh(range(len(scores)), scores, color=colours)
-    panel.bar_label(bars, fmt="%.3g", padding=3)
+    labels = [
+        f"{each.loo_score:.3g}" + f" ({each.weight:.0%})" * (0 < each.weight < 1)
+        for each in choice.candidates.values()
+    ]
+    panel.bar_label(bars, labels, padding=3)
     panel.set_yticks(range(len(scores)), [*map(str, choice.candidates)], parse_math=False)
     panel.yaxis.set_inverted(True)
-    panel.margins(x=0.18)
+    panel.margins(x=0.25)
     _label(panel, "leave-one-out MSE / variance (lower is better)")
     return panel

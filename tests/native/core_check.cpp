@@ -34,6 +34,7 @@ Kernel native_kernel() {
                       {.kind = Kind::white, .parameter = {noise, 2}},
                       {Kind::sum, 2, 3}},
             .features = {{0, {scale, 1}}, {1, {scale, 1}}},
+            .terms = {},
             .table = {},
             .theta_size = 3};
 }
@@ -106,7 +107,7 @@ int failures(const Engine& core, const Reference& truth) {
 
     std::vector<Index> sets(rows * 21);
     core.conditioning_sets(problem.X, metric, {sets.data(), rows, 21, 21});
-    const std::array likelihoods{core.exact_likelihood(problem),
+    const std::array likelihoods{core.exact_likelihood(problem, {}),
                                  core.vecchia_likelihood(problem, {sets.data(), rows, 21, 21})};
     for (const auto& likelihood : likelihoods) {
         const std::array start{0.0, 0.0, -2.0};

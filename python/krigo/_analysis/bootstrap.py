@@ -1,6 +1,9 @@
 """Predictions from models of resampled rows."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,8 +18,9 @@ from krigo._model.data import Model
 from krigo._model.jitter import with_least_jitter
 from krigo._model.replicates import originals, sites
 from krigo._process.exact import EXACT_SEARCH_ROWS
-from krigo._process.process import Method
-from krigo._search.climb import climb
+from krigo._process.mixture import Mixture
+from krigo._process.process import Method, Process
+from krigo._search.refit import Refit
 
 _BATCH = 25  # resamples in a task; fixed, so that the result does not depend on the workers
 
@@ -28,6 +32,7 @@ class Bootstrap:
     Attributes
     ----------
     predictions : ndarray of shape (n_resamples, m) or (n_resamples, m, targets)
+        The means of the resamples.
 
     Examples
     --------
@@ -36,9 +41,13 @@ class Bootstrap:
     """
 
     predictions: Floats
+    _quantiles: Callable[[Floats], Floats] = field(repr=False)  # of the fitted model's function
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
-        """Return the ends of the central percentile interval for the function.
+        """Return the ends of an interval for the function.
+
+        It holds the central percentile interval of the resamples, and the model's own interval.
+        Resamples alone miss the bias of smoothing, and all agree where there are no data.
 
         Parameters
         ----------
@@ -55,8 +64,12 @@ class Bootstrap:
         """
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, got {level!r}.")
-        lower, upper = np.quantile(self.predictions, [(1 - level) / 2, (1 + level) / 2], axis=0)
-        return lower, upper
+        levels = np.array([1 - level, 1 + level]) / 2
+        (lower, upper), own = (
+            np.quantile(self.predictions, levels, axis=0),
+            by_target(self._quantiles(levels)),
+        )
+        return np.minimum(lower, own[:, 0]), np.maximum(upper, own[:, 1])
 
 
 def bootstrap(
@@ -71,7 +84,8 @@ def bootstrap(
 ) -> Bootstrap:
     """Predict X from resamples, with replacement, of a fitted model's rows.
 
-    The kernel's form and the scaling stay as fitted.
+    The kernel's form and the scaling stay as fitted. The automatic model's members share the
+    resamples by their weights.
 
     Parameters
     ----------
@@ -103,20 +117,33 @@ def bootstrap(
     size = 2 * n_resamples * len(queries) * fitted.targets
     require_memory(size, "Holding these predictions", "Ask for fewer resamples or rows.")
     seed = int(check_random_state(random_state).randint(2**31))
-    batches = [
-        (seed, first, min(_BATCH, n_resamples - first)) for first in range(0, n_resamples, _BATCH)
-    ]
-    parts = [
-        map_tasks(
+
+    def resample(process: Process, first: int, end: int) -> Floats:
+        means = map_tasks(
             _Resampler(process.model, process.method, queries, refit),
-            batches,
+            [(seed, i, min(_BATCH, end - i)) for i in range(first, end, _BATCH)],
             n_jobs=n_jobs,
             side_by_side=process.rows <= EXACT_SEARCH_ROWS and process.model.kernel.native,
             label=f"Resampling, {_BATCH} at a time" if verbose else None,
         )
-        for process in fitted.processes()
+        return np.concatenate(means)
+
+    def of_mixture(mixture: Mixture) -> Floats:
+        ends = np.rint(n_resamples * np.cumsum([0, *(each.weight for each in mixture.components)]))
+        means = [
+            each.transform.inverse(resample(each.process, first, end))
+            for each, (first, end) in zip(mixture.components, pairwise(map(int, ends)), strict=True)
+            if first < end
+        ]
+        order = np.random.default_rng(seed).permutation(n_resamples)
+        return mixture.response.physical(np.concatenate(means)[order])
+
+    parts = [
+        of_mixture(each) if isinstance(each, Mixture) else resample(each, 0, n_resamples)
+        for each in fitted.by_target()
     ]
-    return Bootstrap(by_target(np.concatenate([*map(np.concatenate, parts)], axis=-1)))
+    quantiles = partial(fitted.frozen().quantiles, queries.copy(), noisy=False)
+    return Bootstrap(by_target(np.concatenate(parts, axis=-1)), quantiles)
 
 
 class _Resampler:
@@ -128,9 +155,8 @@ class _Resampler:
 
     def __init__(self, model: Model, method: Method, queries: Rows, refit: bool) -> None:
         self._model, self._method, self._queries = model, method, queries
-        self._start = model.kernel.source.theta[None] if refit else np.empty((1, 0))
-        if self._start.size > 0:
-            self._bounds = model.kernel.source.bounds
+        self._refit = Refit(model, method) if refit and len(model.kernel.source.theta) > 0 else None
+        if self._refit:
             self._originals = originals(model.data, sites(model.data.X))
 
     def __call__(self, batch: tuple[int, int, int]) -> Floats:
@@ -139,15 +165,10 @@ class _Resampler:
         n = len(self._model.data.X)
         draws = np.random.default_rng([seed, first]).integers(n, size=(count, n))
         counts = np.array([np.bincount(rows, minlength=n) for rows in draws])
-        if self._start.size == 0:
+        if self._refit is None:
             return self._predict(self._model, counts)
-        return np.concatenate([self._predict(self._refit(each), each[None]) for each in counts])
-
-    def _refit(self, counts: Indices) -> Model:
-        model = self._model
-        distinct = model._replace(data=model.data.take(np.unique(self._originals[counts > 0])))
-        sets = self._method.conditioning_sets(model.kernel, distinct.data.X)
-        return model.with_theta(climb(distinct, self._start, self._bounds, sets, 0.01)[0].theta)
+        models = (self._refit(np.unique(self._originals[each > 0])) for each in counts)
+        return np.concatenate([*map(self._predict, models, counts[:, None])])
 
     def _predict(self, model: Model, counts: Indices) -> Floats:
         def attempt(jittered: Model) -> Floats:

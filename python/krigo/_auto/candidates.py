@@ -1,7 +1,7 @@
 """Fitting one kernel to one target, and scoring it on rows that it leaves out."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _SCORED_ROWS = 20_000  # of a nearest-neighbour leave-out score
 
 @dataclass(frozen=True)
 class Candidate(HoldsKernels):
-    """One kernel that `Kriging` fitted, on the standardised response. See `Kriging.candidates_`.
+    """One kernel or structure that `Kriging` fitted, on the standardised response. See `Kriging.candidates_`.
 
     Attributes
     ----------
@@ -37,6 +37,8 @@ class Candidate(HoldsKernels):
         The largest absolute standardised leave-out residual, and its training row.
     jitter : float
         The variance that was added to the diagonal so that it factorises.
+    weight : float
+        Its share of the predictions. A classical model's chosen kernel has all of it.
 
     Examples
     --------
@@ -53,6 +55,7 @@ class Candidate(HoldsKernels):
     worst_residual: float = np.nan
     worst_row: int | None = None
     jitter: float = 0.0
+    weight: float = 0.0
 
 
 class Task(NamedTuple):
@@ -89,25 +92,29 @@ def _score(task: Task, model: Model, sets: Indices | None) -> Candidate:
         rows = np.sort(task.search.shuffled(len(data.y))[:_SCORED_ROWS])
         errors, variances = process.left_out(task.groups, rows)
         if task.blocks is not None:
-            gap_score = _error(process.left_out(task.blocks, rows)[0], data.take(rows))
-    kernel, known = copy_kernel(model.kernel.source), ~np.isnan(variances)
-    if not known.any():
-        return Candidate(kernel, value, jitter=data.noise.jitter)
-    errors, rows = errors[known], rows[known]
-    residuals = np.abs(standardized(errors, variances[known])[1])
-    return Candidate(
-        kernel,
-        value,
-        loo_score=_error(errors, data.take(rows)),
-        gap_score=gap_score,
-        coverage=float(np.mean(residuals <= 1.96)),
-        worst_residual=float(residuals.max()),
-        worst_row=int(task.rows[rows[residuals.argmax()]]),
-        jitter=data.noise.jitter,
+            gap_score = _error(process.left_out(task.blocks, rows)[0][:, 0], data.take(rows))
+    found = measures(
+        errors[:, 0], standardized(errors, variances)[1][:, 0], data.take(rows), task.rows[rows]
     )
+    kernel = copy_kernel(model.kernel.source)
+    return Candidate(kernel, value, gap_score=gap_score, jitter=data.noise.jitter, **found)
+
+
+def measures(errors: Floats, residuals: Floats, data: Data, rows: Indices) -> dict[str, Any]:
+    """The fields of a candidate that its leave-out errors give. `rows` number those of `data`."""
+    known = np.flatnonzero(~np.isnan(residuals))
+    if len(known) == 0:
+        return {}
+    sizes = np.abs(residuals[known])
+    return {
+        "loo_score": _error(errors[known], data.take(known)),
+        "coverage": float(np.mean(sizes <= 1.96)),
+        "worst_residual": float(sizes.max()),
+        "worst_row": int(rows[known[sizes.argmax()]]),
+    }
 
 
 def _error(errors: Floats, data: Data) -> float:
     """Rows known to be noisier count for less."""
     precision = 1 / (data.noise.beside_kernel + np.median(errors**2) + 1e-200)
-    return float(relative_error(errors[:, 0], data.y, precision))
+    return float(relative_error(errors, data.y, precision))

@@ -1,6 +1,6 @@
 """Classical kriging: each kernel at its likeliest hyperparameters, and the best of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
@@ -8,17 +8,23 @@ from operator import attrgetter
 import numpy as np
 
 from krigo._auto.candidates import Candidate, Task, fit_candidate
+from krigo._auto.choice import Choice
 from krigo._auto.gaps import blocks_if_gaps
-from krigo._auto.selection import Choice, choose, second_chances
+from krigo._auto.noise_terms import with_noise
+from krigo._auto.selection import choose, second_chances
+from krigo._auto.settings import Settings
 from krigo._auto.targets import Target
 from krigo._base.data import moments
 from krigo._base.tasks import map_tasks
-from krigo._base.typing import Indices
+from krigo._base.typing import Floats, Indices
 from krigo._model.data import Data, Model
+from krigo._model.transform import Transform, logarithm, transformed
+from krigo._model.units import ResponseMap
 from krigo._process.exact import EXACT, EXACT_SEARCH_ROWS
 from krigo._process.likelihood import require_exact_memory
-from krigo._process.neighbors import Neighbors
+from krigo._process.mixture import Component, Mixture
 from krigo._process.process import Process
+from krigo._process.protocol import Predictive
 from krigo._process.targets import require_memory_for_targets
 from krigo._search.likeliest import Search
 from krigo._search.starts import automatic_starts
@@ -27,53 +33,66 @@ from krigo.kernels._candidates import CANDIDATE_NAMES, candidate
 from krigo.kernels._resolved import Resolved, resolve
 
 
-@dataclass(frozen=True, kw_only=True)
-class Classical:
-    """The fields are the parameters of `Kriging`."""
+def fit_classical(
+    settings: Settings, jobs: Sequence[tuple[Target, Choice | None]]
+) -> Sequence[tuple[Choice, Predictive]]:
+    """Each target's searches begin at the optima of its earlier choice, if it has one."""
+    targets = [target for target, _ in jobs]
+    if settings.target_transform != "log":
+        return _Classical(settings).fit(targets, [earlier for _, earlier in jobs])
+    transforms = [_logarithm(target.data.y, settings.standardize) for target in targets]
+    logarithms = [
+        target._replace(data=transformed(target.data, transform), response=ResponseMap())
+        for target, transform in zip(targets, transforms, strict=True)
+    ]
+    fitted = _Classical(settings).fit(logarithms, [earlier for _, earlier in jobs])
+    rows = np.arange(len(targets[0].data.y))
+    return [
+        (choice, Mixture([Component(process, transform, rows)], t.data, t.inputs, t.response, rows))
+        for (choice, process), transform, t in zip(fitted, transforms, targets, strict=True)
+    ]
 
-    kernel: str | Kernel | Mapping[str, Kernel]
-    standardize: bool
-    optimize: bool
-    n_starts: str | int
-    method: str
-    neighbors: Neighbors
-    n_jobs: int | None
-    verbose: bool
-    seed: int
+
+def _logarithm(y: Floats, standardize: bool) -> Transform:
+    """The model is then that of a user who passes log y."""
+    centre, scale = ResponseMap.standardizing(np.log(y)) if standardize else ResponseMap()
+    return logarithm(y, 0.0, 1e3, float(centre), float(scale))
+
+
+@dataclass(frozen=True)
+class _Classical:
+    settings: Settings
 
     def fit(
-        self, targets: Sequence[Target], earlier: Sequence[Choice]
+        self, targets: Sequence[Target], earlier: Sequence[Choice | None]
     ) -> list[tuple[Choice, Process]]:
-        """The searches begin at the optima of `earlier`, as far as it goes."""
         self._require_memory(targets)
         blocks: dict[bytes, Indices | None] = {}
         plans = [
-            self._plan(target, earlier[i].candidates if i < len(earlier) else {}, blocks)
-            for i, target in enumerate(targets)
+            self._plan(target, last.candidates if last else {}, blocks)
+            for target, last in zip(targets, earlier, strict=True)
         ]
         fits = self._fit_plans(plans, "Fitting kernels")
-        if self.kernel == "auto":
-            retries = [second_chances(*each) for each in zip(fits, plans, strict=True)]
-            for found, again in zip(fits, self._fit_plans(retries, "Retrying"), strict=True):
-                for name, other in again.items():
-                    found[name] = max(found[name], other, key=attrgetter("log_likelihood"))
-        sharing = len(targets) if self._picks_method else None
-        wholes = (
-            next(iter(plan.values())).model._replace(
-                data=t.data, inputs=t.inputs, response=t.response
-            )
-            for plan, t in zip(plans, targets, strict=True)
-        )
+        retries = [second_chances(*each) for each in zip(fits, plans, strict=True)]
+        for found, again in zip(fits, self._fit_plans(retries, "Retrying"), strict=True):
+            for name, other in again.items():
+                found[name] = max(found[name], other, key=attrgetter("log_likelihood"))
+        sharing = self.settings.targets if self._picks_method else None
         return [
-            choose(*each, self.neighbors, sharing) for each in zip(fits, plans, wholes, strict=True)
+            choose(*each, self.settings.neighbors, sharing)
+            for each in zip(fits, plans, targets, strict=True)
         ]
 
     @cached_property
     def _given(self) -> dict[str, Resolved]:
         """Empty if the kernels are the built-in candidates."""
-        if isinstance(self.kernel, str):
+        if isinstance(self.settings.kernel, str):
             return {}
-        kernels = {"custom": self.kernel} if isinstance(self.kernel, Kernel) else dict(self.kernel)
+        kernels = (
+            {"custom": self.settings.kernel}
+            if isinstance(self.settings.kernel, Kernel)
+            else dict(self.settings.kernel)
+        )
         if not kernels or not all(isinstance(each, Kernel) for each in kernels.values()):
             raise ValueError("A dict given as kernel must hold one or more kernels.")
         return {name: resolve(kernel) for name, kernel in kernels.items()}
@@ -84,26 +103,30 @@ class Classical:
 
     @property
     def _picks_method(self) -> bool:
-        return self.method == "auto" and self._is_native
+        return self.settings.method == "auto" and self._is_native
 
     def _searches_exactly(self, rows: int) -> bool:
-        return rows <= EXACT_SEARCH_ROWS if self._picks_method else self.method != "neighbors"
+        return (
+            rows <= EXACT_SEARCH_ROWS if self._picks_method else self.settings.method != "neighbors"
+        )
 
     def _require_memory(self, targets: Sequence[Target]) -> None:
         """Before any search, which could take hours."""
         rows, searched = len(targets[0].data.y), max(len(target.rows) for target in targets)
         if self._searches_exactly(searched):
             require_exact_memory(searched, 2)
-        if self.method != "neighbors" and not self._picks_method:
+        if self.settings.method != "neighbors" and not self._picks_method:
             require_exact_memory(rows, 1)
-            require_memory_for_targets(len(targets) * EXACT.footprint(rows), len(targets), rows)
+            require_memory_for_targets(
+                self.settings.targets * EXACT.footprint(rows), self.settings.targets, rows
+            )
 
     def _built_in(self, data: Data) -> dict[str, Resolved]:
         scales, variance = np.ones(data.X.shape[1]), 1.0
-        if not self.standardize:
+        if not self.settings.standardize:
             scales = np.where((spread := moments(data.X)[1]) > 0, spread, 1.0)
             variance = float(np.mean(data.y**2) if data.trend is None else np.var(data.y)) or 1.0
-        names = CANDIDATE_NAMES if self.kernel == "auto" else [str(self.kernel)]
+        names = CANDIDATE_NAMES if self.settings.kernel == "auto" else [str(self.settings.kernel)]
         shortest = min(1e-3, 1 / len(data.y))  # below the spacing of rows along one input
         return {name: resolve(candidate(name, scales, variance, shortest)) for name in names}
 
@@ -113,6 +136,11 @@ class Classical:
         """One task for each kernel. `blocks` remembers those of the rows that targets have had."""
         data, exact = target.data.take(target.rows), self._searches_exactly(len(target.rows))
         kernels = self._given or self._built_in(data)
+        if self.settings.noise != "auto":
+            kernels = {
+                name: resolve(with_noise(each.source, self.settings.noise, data))
+                for name, each in kernels.items()
+            }
         own_blocks = None
         if not exact and len(kernels) > 1:
             if (key := target.rows.tobytes()) not in blocks:
@@ -121,14 +149,16 @@ class Classical:
         plan = {}
         for name, kernel in kernels.items():
             starts, trust_own = automatic_starts(data.X.shape[1]), bool(self._given)
-            last = earlier.get(name) if self.optimize else None
+            last = earlier.get(name) if self.settings.optimize else None
             if last is not None and len(last.kernel.theta) == len(kernel.source.theta):
                 kernel, starts, trust_own = kernel.with_theta(last.kernel.theta), 1, True
-            if not self.optimize or len(data.y) == 1:
+            if not self.settings.optimize or len(data.y) == 1:
                 starts = 0
-            elif not isinstance(self.n_starts, str):
-                starts = int(self.n_starts)
-            search = Search(starts, trust_own, None if exact else self.neighbors, self.seed)
+            elif not isinstance(self.settings.n_starts, str):
+                starts = int(self.settings.n_starts)
+            search = Search(
+                starts, trust_own, None if exact else self.settings.neighbors, self.settings.seed
+            )
             plan[name] = Task(Model(kernel, data), search, target.rows, target.groups, own_blocks)
         return plan
 
@@ -140,9 +170,9 @@ class Classical:
             map_tasks(
                 fit_candidate,
                 tasks,
-                n_jobs=self.n_jobs,
+                n_jobs=self.settings.n_jobs,
                 side_by_side=small and self._is_native,
-                label=label if self.verbose and tasks else None,
+                label=label if self.settings.verbose and tasks else None,
             )
         )
         return [{name: next(fitted) for name in plan} for plan in plans]

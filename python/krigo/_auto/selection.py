@@ -1,12 +1,14 @@
 """From the fitted candidates of one target to its final model."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from krigo._auto.candidates import Candidate, Task
+from krigo._auto.choice import Choice
 from krigo._auto.method_choice import automatic_method
+from krigo._auto.targets import Target
 from krigo._model.data import Model
 from krigo._model.jitter import with_least_jitter
 from krigo._process.cells import Cells
@@ -17,79 +19,62 @@ from krigo._search.likeliest import SEARCH_TERMS, refined
 from krigo.kernels._copies import copy_kernel
 from krigo.kernels._resolved import resolve
 
-_DECISIVE = 5.0  # a difference of log likelihood: odds of 150 to 1
-_DECISIVE_PER_ROW = 0.1
 # Few neighbours bias the hyperparameters of a smooth response, which an exact factor would show.
 _WIDE, _WIDE_TERMS = 127, 10_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Choice:
-    """How one target's model came about."""
-
-    name: str
-    candidates: dict[str, Candidate]
-    search_neighbors: int | None  # None: the search was exact
-    rows: int  # when it was fitted; `update` may have added more
-    copies: int  # among those, which the search left out
-
-    def method_name(self, process: Process) -> str:
-        method = process.method
-        if (method.inner if isinstance(method, Cells) else method) != EXACT:
-            return "neighbors"
-        return "exact" if method == EXACT and self.search_neighbors is None else "hybrid"
-
-
 def second_chances(candidates: dict[str, Candidate], plan: dict[str, Task]) -> dict[str, Task]:
-    """For kernels of one layout: those far behind may be stuck, so they start from the best."""
-    best = min(candidates.values(), key=lambda each: np.nan_to_num(each.loo_score, nan=np.inf))
+    """Kernels far behind may be stuck. Those laid out like the best start again from its optimum."""
+    winner = _winner(candidates)
+    best, inputs = candidates[winner], plan[winner].model.data.X.shape[1]
+    layout = plan[winner].model.kernel.theta_roles(inputs)
     return {
         name: task._replace(
             model=task.model.with_theta(best.kernel.theta),
             search=task.search._replace(starts=1, trust_own=True),
         )
         for name, task in plan.items()
-        if task.search.starts > 1 and candidates[name].loo_score > 1.5 * best.loo_score
+        if task.search.starts > 1
+        and candidates[name].loo_score > 1.5 * best.loo_score
+        and layout
+        and task.model.kernel.theta_roles(inputs) == layout
     }
 
 
-def _winner(candidates: dict[str, Candidate], rows: int, exact: bool) -> str:
-    """The lowest leave-out score; with gaps, the lowest product of both scores.
+def _winner(candidates: dict[str, Candidate]) -> str:
+    """The lowest leave-out error, with that across gaps if there are any; then the likeliest."""
 
-    A few rows can decide a score, most often in favour of a kernel that is too smooth. So a
-    candidate does not compete if it is much less likely than an earlier, rougher one, or far less
-    than any. Vecchia's likelihoods have different neighbours, and cannot be compared so finely.
-    """
-    values = np.array([each.log_likelihood for each in candidates.values()])
-    floors = np.maximum(np.maximum.accumulate(values), values.max() - _DECISIVE_PER_ROW * rows)
-    scores = {
-        name: np.nan_to_num(each.loo_score * (each.gap_score or 1.0), nan=np.inf)
-        for (name, each), floor in zip(candidates.items(), floors, strict=True)
-        if not (exact and each.log_likelihood < floor - _DECISIVE)
-    }
-    return min(scores, key=scores.__getitem__)
+    def rank(name: str) -> tuple[float, float]:
+        each = candidates[name]
+        return np.nan_to_num(
+            each.loo_score + (each.gap_score or 0), nan=np.inf
+        ), -each.log_likelihood
+
+    return min(candidates, key=rank)
 
 
 def choose(
     candidates: dict[str, Candidate],
     plan: dict[str, Task],
-    whole: Model,
+    target: Target,
     neighbors: Neighbors,
     automatic_among: int | None,
 ) -> tuple[Choice, Process]:
-    """Condition the best candidate on the data of `whole`, which has the copies of rows too.
+    """Condition the best candidate on all the target's rows, the copies too.
 
     If the method is automatic, `automatic_among` is the number of targets that share the memory.
     """
     task = next(iter(plan.values()))
     exact_search = task.search.neighbors is None
-    name = _winner(candidates, len(task.rows), exact_search)
+    name = _winner(candidates)
     best, task = candidates[name], plan[name]
     searched = Model(resolve(copy_kernel(best.kernel)), task.model.data.with_jitter(best.jitter))
     refines = not exact_search and task.search.moves(searched)
     if refines and len(task.rows) > SEARCH_TERMS:
         searched = refined(searched, neighbors.fitting, None)
-    whole = whole._replace(kernel=searched.kernel, data=whole.data.with_jitter(best.jitter))
+    whole = Model(
+        searched.kernel, target.data.with_jitter(best.jitter), target.inputs, target.response
+    )
     method: Method = EXACT if exact_search else neighbors
     cell = None
     if automatic_among is not None:
@@ -104,7 +89,7 @@ def choose(
     )
     choice = Choice(
         name=name,
-        candidates=candidates,
+        candidates=candidates | {name: replace(best, weight=1.0)},
         search_neighbors=None if exact_search else neighbors.fitting,
         rows=len(whole.data.y),
         copies=len(whole.data.y) - len(task.rows),

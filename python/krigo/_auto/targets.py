@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from krigo._base.data import moments
+from krigo._base.data import moments, without_strays
 from krigo._base.typing import Floats, Indices
 from krigo._base.validation import require_finite
 from krigo._model.data import Data
@@ -18,26 +18,46 @@ class Target(NamedTuple):
     data: Data
     inputs: InputMap
     response: ResponseMap
+    originals: Indices  # for each row, the one that it is a copy of, or itself
     rows: Indices  # those that a search sees: all but the mere copies
     groups: Indices  # of those rows; the same inputs share a label
+    extremes: tuple[float, float]  # of y, as given
 
 
 def standardized_targets(
-    X: Floats, Y: Floats, known_noise: Floats, *, standardize: bool, degree: int, restricted: bool
+    X: Floats,
+    Y: Floats,
+    known_noise: Floats,
+    *,
+    standardize: bool,
+    robust: bool,
+    centred: bool,
+    degree: int,
+    restricted: bool,
 ) -> list[Target]:
-    """Y and its noise are (rows, targets). All targets share one array of inputs."""
-    inputs = InputMap.standardizing(X) if standardize else InputMap()
+    """Y and its noise are (rows, targets). All targets share one array of inputs.
+
+    If `robust`, stray values do not count towards the scales. A response that is not `centred`
+    keeps its zero, and so the digits of its smallest values.
+    """
+    typical = without_strays if robust else np.asarray
+    inputs = InputMap.standardizing(typical(X)) if standardize else InputMap()
     X = np.array(inputs(X), order="C")
     require_finite(X)
     site = sites(X)
     trend = affordable_trend(degree, X, len(np.unique(site)))
     targets = []
     for y, known in zip(Y.T, known_noise.T, strict=True):
-        response = ResponseMap.standardizing(y) if standardize else ResponseMap()
-        # What varies only by its rounding is constant.
-        z = np.zeros(len(y)) if standardize and moments(y)[1] == 0 else response(y)
-        require_finite(z)
-        data = Data(X, z, Noise(response.variances(known)), trend, restricted)
-        rows = np.flatnonzero(originals(data, site) == np.arange(len(site)))
-        targets.append(Target(data, inputs, response, rows, site[rows]))
+        response = ResponseMap.standardizing(typical(y)) if standardize else ResponseMap()
+        if standardize and moments(y)[1] == 0:  # what varies only by its rounding is constant
+            y = np.full(len(y), response.centre)
+        response = response if centred else response._replace(centre=0.0)
+        data = Data(X, response(y), Noise(response.variances(known)), trend, restricted)
+        require_finite(data.y**2 if robust else data.y)
+        first = originals(data, site)
+        rows = np.flatnonzero(first == np.arange(len(site)))
+        groups = np.unique(site[rows], return_inverse=True)[1]
+        targets.append(
+            Target(data, inputs, response, first, rows, groups, (float(y.min()), float(y.max())))
+        )
     return targets

@@ -1,5 +1,7 @@
 """Plain facts about the rows of a table."""
 
+from typing import Any
+
 import numpy as np
 
 from krigo._base.typing import Floats, Indices, Rows
@@ -20,6 +22,19 @@ def moments(values: Rows) -> tuple[Floats, Floats]:
     varies = np.ptp(scaled, axis=0) > 8 * np.finfo(np.float64).eps
     mean = np.where(varies, scaled.mean(axis=0), scaled[0])
     return mean * size, np.where(varies, scaled.std(axis=0), 0.0) * size
+
+
+def is_stray(values: Floats) -> Any:
+    """Marks, down the rows, values ten times farther from the central 80% than that is wide."""
+    low, high = np.quantile(values, [0.1, 0.9], axis=0, method="nearest")
+    reach = np.where(high > low, 20 * (high / 2 - low / 2), np.inf)
+    return (values < low - reach) | (values > high + reach)
+
+
+def without_strays(values: Floats) -> Floats:
+    """With the median in their place, so that scales taken from the result are the others'."""
+    stray = is_stray(values)
+    return np.where(stray, np.median(values, axis=0), values) if stray.any() else values
 
 
 def first_equal_rows(table: Rows) -> Indices:

@@ -53,7 +53,9 @@ def ready_queries(X: Any, n_features: int | None, names: Rows | None) -> Rows | 
     The values are not looked at: the core refuses NaN and infinity as it reads them.
     """
     if names is not None:
-        if not nw.dependencies.is_pandas_dataframe(X) or list(X.columns) != names.tolist():
+        # Only pandas keeps dates apart from numbers in `to_numpy`.
+        frame = getattr(nw.dependencies.get_pandas(), "DataFrame", ())
+        if not isinstance(X, frame) or X.columns.tolist() != names.tolist():
             return None
         X = X.to_numpy()
     elif type(X) is list or type(X) is np.memmap:
@@ -97,6 +99,13 @@ def known_noise(noise_variance: ArrayLike, rows: int, targets: int) -> Floats:
             f"got shape {noise.shape}."
         )
     return np.broadcast_to(noise.reshape(len(noise), -1), (rows, targets))
+
+
+def as_levels(quantiles: ArrayLike) -> Floats:
+    levels = np.atleast_1d(np.asarray(as_numbers(quantiles, "quantiles"), dtype=np.float64))
+    if levels.ndim != 1 or levels.size == 0 or not np.all((levels > 0) & (levels < 1)):
+        raise ValueError(f"quantiles must be a list of numbers between 0 and 1, got {quantiles!r}.")
+    return levels
 
 
 def require_finite(*standardized: Floats) -> None:

@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
+from dataclasses import fields
+from html import escape
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -13,18 +15,18 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from krigo._auto import summary
-from krigo._auto.classical import Classical
-from krigo._auto.selection import Choice
-from krigo._auto.targets import standardized_targets
+from krigo._auto import attributes, summary
+from krigo._auto.attributes import Fitted, leading
+from krigo._auto.choice import Choice
+from krigo._auto.recipe import check_responses, fit_targets
+from krigo._auto.settings import Settings
 from krigo._base.times import Clocks, TimeColumns
 from krigo._base.typing import Floats, Rows, Seed
 from krigo._base.validation import known_noise, refuse_masked, validated_rows
 from krigo._estimators.drafts import State, draft_of
 from krigo._estimators.methods import GaussianProcessMethods
 from krigo._model.trend import DEGREES
-from krigo._process.neighbors import MAX_NEIGHBORS, Neighbors
-from krigo._process.process import Process
+from krigo._process.neighbors import MAX_NEIGHBORS
 from krigo._process.protocol import Predictive
 from krigo._process.targets import joined
 from krigo.kernels import Kernel
@@ -32,41 +34,68 @@ from krigo.kernels._candidates import CANDIDATE_NAMES
 from krigo.kernels._copies import copy_kernel
 
 
-class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEstimator):
-    """Standardises, fits candidate kernels, and keeps the one with the lowest leave-one-out error.
+def _one_or_all(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values
 
-    A candidate that is far less likely than the others does not compete.
+
+class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Finds a Gaussian process model by itself, or fits the kernels that it is given.
+
+    By default it tries structures (additive parts, warped inputs, a transformed response, varying
+    noise, gross errors and more), averages over their hyperparameters, and mixes them by how well
+    they predict left-out rows. Given kernels, it is classical kriging: each at its likeliest
+    hyperparameters, and of those the one with the lowest leave-one-out error.
 
     Parameters
     ----------
-    kernel : "auto", a candidate's name, a kernel, or a dict of kernels to choose from
-        "auto" is the four of `build_kriging_candidate_kernels`. A kernel of your own is used as
-        given, in standardised units: include a `WhiteKernel` to learn the noise.
-    trend : "none", "constant", "linear" or "quadratic"
+    kernel : "auto", a candidate's name, a kernel, or a dict of kernels, default="auto"
+        The answers of "auto" may change between releases. The names are the keys of
+        `build_kriging_candidate_kernels`. A kernel is used as given, in standardised units.
+    trend : "none", "constant", "linear" or "quadratic", default="constant"
         Estimated by generalised least squares. Its uncertainty is part of every spread.
-    objective : "ml" or "reml"
-    standardize : bool
+    objective : "ml" or "reml", default="ml"
+        Of classical kriging. The automatic model always uses the restricted likelihood.
+    noise : "auto", "constant", "varying" or "none", default="auto"
+        "varying" changes with the inputs. "none" interpolates a deterministic simulator. For a
+        given kernel, "auto" leaves its noise as it is.
+    target_transform : "auto", "none" or "log", default="auto"
+        Results are in the units of y either way. For a given kernel, "auto" means "none".
+    standardize : bool, default=True
         Whether X and y are scaled to zero mean and unit variance.
-    optimize : bool
-        False keeps the kernels' hyperparameters.
-    n_starts : "auto" or int
-        Starts of the search, for each kernel.
-    method : "auto", "exact" or "neighbors"
-    n_neighbors : "auto" or int
-    warm_start : bool
+    optimize : bool, default=True
+        False keeps the kernels' hyperparameters. Without either of these two, "auto" is classical
+        kriging with the four candidates.
+    n_starts : "auto" or int, default="auto"
+        Starts of the search, for each kernel or for the automatic model's plain ones.
+    method : "auto", "exact" or "neighbors", default="auto"
+        "auto" brings in neighbours above 2,000 distinct rows. They need classical kriging, with
+        the four candidates if the kernel is "auto".
+    n_neighbors : "auto" or int, default="auto"
+    warm_start : bool, default=False
         Whether a new fit begins at the last one's optima.
-    n_jobs : int or None
-        joblib workers for the candidates and targets. The core's threads need no setting.
-    verbose : bool
-        Whether to show a progress bar.
-    random_state : int, RandomState or None
+    n_jobs : int or None, default=None
+        joblib workers for the targets, and for classical candidates. The core's threads need no
+        setting.
+    verbose : bool, default=False
+        Whether to show progress bars.
+    random_state : int, RandomState or None, default=0
 
     Attributes
     ----------
-    kernel_, kernel_name_ : the chosen kernel, in standardised units, and its name
-    candidates_ : dict of name to `Candidate`
-    length_scales_, noise_variance_ : in physical units
-    log_marginal_likelihood_value_ : of the standardised response
+    kernel_, kernel_name_ : Kernel, str
+        Of the leading member, in standardised units.
+    candidates_ : dict of str to Candidate
+        What was fitted, each with its weight.
+    length_scales_ : ndarray of shape (d,)
+        The leading member's shortest for each input, in physical units.
+    noise_variance_ : float
+        The learned noise in the units of y squared, as a mean over the training rows.
+    outliers_ : ndarray of int
+        The training rows that are taken for gross errors.
+    feature_importances_ : ndarray of shape (d,)
+        Each input's share of how far the mean moves when that input is shuffled.
+    log_marginal_likelihood_value_ : float
+        The leading member's, of the standardised response.
     method_ : "exact", "neighbors", or "hybrid" (hyperparameters by neighbours, prediction exact)
 
     Several targets each get their own model, and each attribute is then a list.
@@ -81,6 +110,8 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         "kernel": [StrOptions({"auto", *CANDIDATE_NAMES}), Kernel, Mapping],
         "trend": [StrOptions(set(DEGREES))],
         "objective": [StrOptions({"ml", "reml"})],
+        "noise": [StrOptions({"auto", "constant", "varying", "none"})],
+        "target_transform": [StrOptions({"auto", "none", "log"})],
         "standardize": ["boolean"],
         "optimize": ["boolean"],
         "n_starts": [StrOptions({"auto"}), Interval(Integral, 1, 10_000, closed="both")],
@@ -101,6 +132,8 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         *,
         trend: str = "constant",
         objective: str = "ml",
+        noise: str = "auto",
+        target_transform: str = "auto",
         standardize: bool = True,
         optimize: bool = True,
         n_starts: str | int = "auto",
@@ -114,6 +147,8 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         self.kernel = kernel
         self.trend = trend
         self.objective = objective
+        self.noise = noise
+        self.target_transform = target_transform
         self.standardize = standardize
         self.optimize = optimize
         self.n_starts = n_starts
@@ -146,8 +181,8 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         """
         with draft_of(self) as draft:
             draft._fit(X, y, 0.0 if noise_variance is None else noise_variance)
-            for process in draft._fitted.processes():
-                for advice in summary.advice(process):
+            for fitted in draft._fitted.by_target():
+                for advice in summary.advice(fitted):
                     warnings.warn(advice, stacklevel=3)
         return self
 
@@ -157,32 +192,38 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         self._clocks = columns.clocks()
         rows, values = validated_rows(self, columns.in_days(self._clocks), y, dtype=np.float64)
         values = values.reshape(len(rows), -1)
-        targets = standardized_targets(
-            rows,
-            values,
-            known_noise(noise_variance, *values.shape),
-            standardize=self.standardize,
-            degree=DEGREES[self.trend],
-            restricted=self.objective == "reml",
-        )
-        count = self.n_neighbors
-        recipe = Classical(
-            kernel=self.kernel,
-            standardize=self.standardize,
-            optimize=self.optimize,
-            n_starts=self.n_starts,
-            method=self.method,
-            neighbors=Neighbors() if isinstance(count, str) else Neighbors(int(count), int(count)),
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
-            seed=int(check_random_state(self.random_state).randint(2**31)),
-        )
+        known = known_noise(noise_variance, *values.shape)
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        own = {
+            each.name: getattr(self, each.name)
+            for each in fields(Settings)
+            if each.name in Kriging._parameter_constraints
+        }
+        settings = Settings(**own, seed=seed, targets=values.shape[1])
         earlier = getattr(self, "_choices", []) if self.warm_start else []
-        choices, processes = zip(*recipe.fit(targets, earlier), strict=True)
-        self._adopt(choices, joined(processes))
+        choices, parts = zip(*fit_targets(settings, rows, values, known, earlier), strict=True)
+        self._adopt(choices, joined(parts))
+
+    @property
+    def feature_importances_(self) -> Any:
+        """Computed on first use, since it takes 400 predictions for each input."""
+        state = self.__dict__
+        parts = self._predictive(state).by_target()
+        if "_importances" not in state:
+            state["_importances"] = _one_or_all([*map(attributes.importances, parts)])
+        return state["_importances"]
+
+    def _repr_html_inner(self) -> str:
+        """scikit-learn's diagram, and for a fitted model its summary as text."""
+        diagram: str = super()._repr_html_inner()
+        return diagram + (f"<pre>{escape(self.summary())}</pre>" if "_fitted" in vars(self) else "")
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
+        return bundle | ({"text/html": self._repr_html_inner()} if "text/html" in bundle else {})
 
     def summary(self) -> str:
-        """Return a report in plain words: the candidates, scales, noise and calibration.
+        """Return a report in plain words: what was found, the inputs, noise and calibration.
 
         Returns
         -------
@@ -194,7 +235,7 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         Kriging on 60 rows...
         """
         state = self.__dict__
-        processes = self._predictive(state).processes()
+        processes = self._predictive(state).by_target()
         names = state.get("feature_names_in_", [f"x{j}" for j in range(state["n_features_in_"])])
         reports = [
             summary.report(*each, names) for each in zip(state["_choices"], processes, strict=True)
@@ -204,18 +245,19 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         return "\n\n".join(f"Target {i}\n{report}" for i, report in enumerate(reports))
 
     def _adopt(self, choices: Sequence[Choice], fitted: Predictive) -> None:
-        def each(value: Callable[[Choice, Process], Any]) -> Any:
-            values = [*map(value, choices, fitted.processes())]
-            return values[0] if len(values) == 1 else values
+        def each(value: Callable[[Choice, Fitted], Any]) -> Any:
+            return _one_or_all([*map(value, choices, fitted.by_target())])
 
         self._choices, self._fitted = choices, fitted
-        self.kernel_ = each(lambda _, process: copy_kernel(process.model.kernel.source))
+        self.__dict__.pop("_importances", None)
+        self.kernel_ = each(lambda _, part: copy_kernel(leading(part).model.kernel.source))
         self.kernel_name_ = each(lambda choice, _: choice.name)
         self.candidates_ = each(lambda choice, _: deepcopy(choice.candidates))
-        self.length_scales_ = each(lambda _, process: summary.length_scales(process))
-        self.noise_variance_ = each(lambda _, process: summary.noise_variance(process))
-        self.log_marginal_likelihood_value_ = each(lambda _, p: p.solution.log_likelihood)
-        self.method_ = each(Choice.method_name)
+        self.outliers_ = each(lambda choice, _: choice.outliers.copy())
+        self.length_scales_ = each(lambda _, part: attributes.length_scales(part))
+        self.noise_variance_ = each(lambda _, part: (std := attributes.noise_std(part)) * std)
+        self.log_marginal_likelihood_value_ = each(lambda _, p: leading(p).solution.log_likelihood)
+        self.method_ = each(attributes.method_name)
 
     def _predictive(self, state: State, mean_only: bool = False) -> Predictive:
         if "_fitted" not in state:
@@ -224,5 +266,6 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         return fitted
 
     def _add_rows(self, X: Rows, y: Floats, known: Floats | None) -> None:
+        check_responses(y, self.target_transform)
         known = np.zeros(y.shape) if known is None else known
         self._adopt(self._choices, self._fitted.updated(X, y, known))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils import check_random_state
 
 from krigo._base.typing import Floats, Rows, Seed
-from krigo._base.validation import known_noise, refuse_masked, validated_rows
+from krigo._base.validation import as_levels, known_noise, refuse_masked, validated_rows
 from krigo._estimators.drafts import State, draft_of
 from krigo._estimators.queries import ReadsQueries
 from krigo._process.leave_out import LeaveOut
@@ -85,6 +85,32 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
             message = "Predicted variances smaller than 0. Setting those variances to 0."
             warnings.warn(message, stacklevel=2)
         return result[0], result[1]
+
+    def predict_quantiles(
+        self, X: ArrayLike, quantiles: ArrayLike, *, include_noise: bool = True
+    ) -> Any:
+        """Return quantiles of the predictive distribution at the rows of X.
+
+        That of the automatic model need not be normal, so take its intervals from here.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+        quantiles : array-like of shape (q,)
+            Probabilities between 0 and 1.
+        include_noise : bool, default=True
+            Whether they are those of a new observation, or of the underlying function.
+
+        Returns
+        -------
+        ndarray of shape (m, q) or (m, q, targets)
+
+        Examples
+        --------
+        >>> lower, upper = krigo.Kriging().fit(X, y).predict_quantiles(X[:5], [0.025, 0.975]).T
+        """
+        model, X = self._model_and_queries(X)
+        return by_target(model.quantiles(X, as_levels(quantiles), include_noise))
 
     def weights(self, X: ArrayLike) -> Any:
         """Return the weight of each training row in each prediction.

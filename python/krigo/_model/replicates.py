@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from krigo._base.data import first_equal_rows, is_numeric, moments
+from krigo._base.data import first_equal_rows, is_numeric, moments, without_strays
 from krigo._base.typing import Indices, Rows
 from krigo._model.data import Data
 
@@ -11,7 +11,7 @@ def sites(X: Rows) -> Indices:
     """For each row, the first with the same inputs, to about the rounding of float32."""
     if not is_numeric(X):
         return np.arange(len(X))
-    centre, spread = moments(X)
+    centre, spread = moments(without_strays(X))
     step = np.where(spread > 0, spread, np.inf) * min(1e-5, 0.01 / len(X))
     return first_equal_rows(np.round((X - centre) / step))
 
@@ -29,3 +29,10 @@ def originals(data: Data, site: Indices) -> Indices:
         if shares @ shares > 0.01 + 2 / len(y):
             return own
     return np.where(disputed, own, site)
+
+
+def disagree(data: Data) -> bool:
+    """Whether rows with the same inputs have different responses, and no known noise to blame."""
+    if data.noise.known.any():
+        return False
+    return bool(np.abs(data.y - data.y[sites(data.X)]).max() > 1e-3 * np.std(data.y))

@@ -4,7 +4,7 @@ Otherwise all the neighbours of a query could be replicates of one site, or lie 
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -76,6 +76,11 @@ class CellProcess(Process):
         """`cell` is each row's, and `share` its part in that cell's average."""
         super().__init__(whole.model, method, whole.solution)
         self.whole, self.inner, self.cell, self.share = whole, inner, cell, share
+
+    def standardized(self) -> Self:
+        twin = super().standardized()
+        twin.inner = self.inner.standardized()
+        return twin
 
     def _bind(self) -> Any:
         return self.inner.posterior()

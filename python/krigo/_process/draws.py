@@ -10,6 +10,11 @@ from krigo._base.memory import require_memory
 from krigo._base.typing import Floats, Indices
 
 
+def check_draws(size: int, count: int) -> None:
+    check_scalar(count, "n_samples", (int, np.integer), min_val=0)
+    require_memory(4 * size * count, "Holding these draws", "Ask for fewer.")
+
+
 def draw(
     covariance: Floats, prior: Floats, targets: int, count: int, rng: np.random.RandomState
 ) -> Floats:
@@ -18,9 +23,8 @@ def draw(
     Its entries are differences of terms as large as each row's `prior` variance, so that is the
     scale against which a direction's variance counts as rounding.
     """
-    check_scalar(count, "n_samples", (int, np.integer), min_val=0)
     rows = len(covariance)
-    require_memory(4 * rows * targets * count, "Holding these draws", "Ask for fewer.")
+    check_draws(rows * targets, count)
     scale = np.sqrt(np.where(prior > 0, prior, 1.0))
     covariance /= scale
     covariance /= scale[:, None]

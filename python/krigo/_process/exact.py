@@ -48,7 +48,7 @@ class ExactProcess(Process):
     def _bind(self, kind: Any = _core.ExactPosterior) -> Any:
         kernel, data, inputs, response = self.model
         if not kernel.native:
-            return TabulatedPosterior(self.model, self.solution)
+            return TabulatedPosterior(self.model, self.solution, self.width)
         description = kernel.among(data.X).description
         return kind(description, data.X, data.trend, self.solution, inputs, response)
 
@@ -73,44 +73,18 @@ class ExactProcess(Process):
         return weights[..., None]
 
     def left_out(self, groups: Indices | None) -> tuple[Floats, Floats]:
-        """With P = K^-1 - H'H, group g has errors P_gg^-1 alpha_g and covariance P_gg^-1.
+        errors, variances = self.left_out_in_ways(
+            np.arange(self.rows) if groups is None else groups
+        )
+        return errors[0], variances[0]
 
-        Both are NaN where the other rows cannot determine the trend.
-        """
-        factor, alpha = self.solution.factor, self.solution.alpha
-        assert factor is not None
-        errors, variances = np.empty(alpha.shape), np.empty(self.rows)
-        for rows, inverse in _blocks_of_inverse(factor, self.rows, groups):
-            has_trend = self.model.data.trend is not None
-            covariance = self._with_trend(rows, inverse) if has_trend else _invert(inverse)
-            errors[rows] = covariance @ alpha[rows]
-            variances[rows] = covariance.diagonal(axis1=1, axis2=2)
-        return errors, variances
+    def precision(self) -> Floats:
+        """P, the inverse covariance of the rows with the trend left free."""
+        require_exact_memory(self.rows, 6)
+        assert self.solution.factor is not None
+        H = self.solution.correction
+        return np.asarray(self.solution.factor.inverse() - np.einsum("ki,kj->ij", H, H))
 
-    def _with_trend(self, rows: Indices, inverse: Floats) -> Floats:
-        """The inverses of blocks of P, from those blocks of K^-1."""
-        local = self.solution.correction.T[rows]
-        # The shortfall from one keeps a block invertible when it holds all of a trend term.
-        covariance = _invert(inverse - (1 - 1e-13) * local @ local.transpose(0, 2, 1))
-        inflation = np.abs(np.sum(local * (covariance @ local), axis=(1, 2)))
-        covariance[inflation > 1e10] = np.nan
-        return covariance
-
-
-def _invert(blocks: Floats) -> Floats:
-    return 1 / blocks if blocks.shape[1] == 1 else np.asarray(np.linalg.inv(blocks), np.float64)
-
-
-def _blocks_of_inverse(
-    factor: _core.Factor, n: int, groups: Indices | None
-) -> list[tuple[Indices, Floats]]:
-    """For each size of group: the rows (groups, size) and their blocks of K^-1."""
-    if groups is None or np.bincount(groups).max() == 1:
-        require_exact_memory(n, 2)
-        return [(np.arange(n)[:, None], factor.inverse_diagonal()[:, None, None])]
-    require_exact_memory(n, 5)
-    inverse = factor.inverse()
-    order = np.argsort(groups, kind="stable")
-    sizes = np.bincount(groups)[groups[order]]
-    batches = [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
-    return [(rows, inverse[rows[:, :, None], rows[:, None, :]]) for rows in batches]
+    def left_out_in_ways(self, groups: Indices) -> tuple[Floats, Floats]:
+        require_exact_memory(self.rows, 2 if np.all(np.diff(np.sort(groups))) else 5)
+        return self.solution.leave_out(np.atleast_2d(groups))

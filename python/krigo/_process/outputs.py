@@ -5,16 +5,21 @@ from typing import Any
 import numpy as np
 
 from krigo import _core
-from krigo._base.data import is_numeric
 from krigo._base.typing import Rows
 
 
 def checked_outputs(
-    X: Rows, training: Rows, targets: int, dtype: Any, spread: int, mean_out: Any, spread_out: Any
+    X: Rows,
+    width: int | None,
+    targets: int,
+    dtype: Any,
+    spread: int,
+    mean_out: Any,
+    spread_out: Any,
 ) -> tuple[Rows, Rows, Rows]:
     """The queries, and the arrays for their mean and spread, by the core's own rules."""
-    if is_numeric(training):
-        _core.check_queries(X, training.shape[1])
+    if width is not None:
+        _core.check_queries(X, width)
     single = np.dtype(dtype) == np.float32
     mean = _core.result_array(mean_out, len(X), targets, single)
     std = _core.result_array(spread_out, len(X), targets, single) if spread else mean

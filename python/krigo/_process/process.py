@@ -2,21 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import ndtri
 from sklearn.utils import gen_batches
 
 from krigo import _core
+from krigo._base.data import is_numeric
 from krigo._base.memory import require_memory
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Model
 from krigo._model.noise import Noise
+from krigo._model.units import ResponseMap
 from krigo._process.draws import draw
 from krigo._process.leave_out import LeaveOut
-from krigo._process.protocol import CERTAINTY, MEAN_ONLY, Predict, Predictive
+from krigo._process.protocol import CERTAINTY, LATENT, MEAN_ONLY, NOISY, Predict, Predictive
 from krigo.kernels._resolved import Resolved
 
 FEWER_ROWS = "Ask for fewer rows at a time."
@@ -69,6 +72,17 @@ class Process(Predictive):
     def standardized_covariance(self, X: Rows, noisy: bool, factor: float = 1.0) -> Floats:
         """`factor` times the joint covariance (m, m) of the standardised response."""
 
+    def left_out_in_ways(self, groups: Indices) -> tuple[Floats, Floats]:
+        """`left_out` for each row of `groups`, whose labels are below n, along a first axis."""
+        errors, variances = zip(*map(self.left_out, groups), strict=True)
+        return np.array(errors), np.array(variances)
+
+    def standardized(self) -> Self:
+        """The same process, answering in standardised units."""
+        twin = copy(self)
+        twin.model = self.model._replace(response=ResponseMap())
+        return twin
+
     def posterior(self) -> Any:
         if self._posterior is None:
             self._posterior = self._bind()
@@ -81,6 +95,11 @@ class Process(Predictive):
     @property
     def rows(self) -> int:
         return len(self.model.data.X)
+
+    @property
+    def width(self) -> int | None:
+        X = self.model.data.X
+        return X.shape[1] if is_numeric(X) else None
 
     def training_data(self) -> tuple[Rows, Floats]:
         _, data, inputs, response = self.model
@@ -95,6 +114,11 @@ class Process(Predictive):
     def mean(self, X: Rows) -> Floats:
         """(m, targets)"""
         return np.reshape(self.predicting()(X, MEAN_ONLY, None, None), (len(X), -1))
+
+    def quantiles(self, X: Rows, levels: Floats, noisy: bool) -> Floats:
+        moments = self.predicting()(X, NOISY if noisy else LATENT, None, None)[:2]
+        mean, std = (np.reshape(each, (len(X), 1, -1)) for each in moments)
+        return np.asarray(mean + std * ndtri(levels)[:, None])
 
     def certainty(self, X: Rows) -> Floats:
         return np.reshape(self.predicting()(X, CERTAINTY, None, None)[1], (len(X), -1))[:, :1]
@@ -114,12 +138,15 @@ class Process(Predictive):
         map_tasks(lambda i: np.multiply(shared[i, :, None], variances, out=result[i]), blocks)
         return result
 
+    def deviations(self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState) -> Floats:
+        """Joint draws less their mean, (m, targets, count), standardised."""
+        covariance = self.standardized_covariance(X, noisy)
+        prior = self.model.kernel.variance(self.model.inputs(X))
+        return draw(covariance, prior, self.targets, count, rng)
+
     def draw(self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState) -> Floats:
-        kernel, _, inputs, response = self.model
-        mean, prior = self.mean(X), kernel.variance(inputs(X))
-        draws = draw(self.standardized_covariance(X, noisy), prior, mean.shape[1], count, rng)
-        steps = response.physical_steps(draws.transpose(0, 2, 1))
-        return mean[..., None] + steps.transpose(0, 2, 1)
+        mean, steps = self.mean(X), self.deviations(X, count, noisy, rng).transpose(0, 2, 1)
+        return mean[..., None] + self.model.response.physical_steps(steps).transpose(0, 2, 1)
 
     def leave_out(self, groups: Indices | None) -> LeaveOut:
         return LeaveOut._of(self.model.data.y, *self.left_out(groups), self.model.response)
@@ -133,6 +160,3 @@ class Process(Predictive):
     def frozen(self) -> Predictive:
         # The solution is immutable, and too large to copy without need.
         return deepcopy(self, {id(self.solution): self.solution})
-
-    def processes(self) -> Sequence[Self]:
-        return [self]

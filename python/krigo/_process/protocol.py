@@ -38,6 +38,11 @@ class Predictive(ABC):
     def rows(self) -> int:
         """The number of training rows."""
 
+    @property
+    @abstractmethod
+    def width(self) -> int | None:
+        """The number of inputs, or None if the rows are not numbers."""
+
     @abstractmethod
     def training_data(self) -> tuple[Rows, Floats]:
         """X (n, d) and y (n, targets)."""
@@ -45,6 +50,10 @@ class Predictive(ABC):
     @abstractmethod
     def predicting(self, dtype: Any = np.float64) -> Predict:
         """The call that predicts in this precision. In float64 it is cheap to get."""
+
+    @abstractmethod
+    def quantiles(self, X: Rows, levels: Floats, noisy: bool) -> Floats:
+        """(m, levels, targets)"""
 
     @abstractmethod
     def covariance(self, X: Rows, noisy: bool) -> Floats:
@@ -82,6 +91,6 @@ class Predictive(ABC):
     def frozen(self) -> "Predictive":
         """All that `predicting` needs, sharing nothing that a program could change."""
 
-    @abstractmethod
-    def processes(self) -> Sequence[Any]:
-        """The single processes that it is made of, target by target."""
+    def by_target(self) -> Sequence[Any]:
+        """Its independent parts: itself, or a process or mixture for each target."""
+        return [self]

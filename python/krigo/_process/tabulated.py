@@ -18,8 +18,8 @@ from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY
 class TabulatedPosterior:
     """Stands in for the core's posterior, and hands it the kernel's values a batch at a time."""
 
-    def __init__(self, model: Model, solution: _core.ExactSolution) -> None:
-        self._model, self._solution = model, solution
+    def __init__(self, model: Model, solution: _core.ExactSolution, width: int | None) -> None:
+        self._model, self._solution, self._width = model, solution, width
 
     def _batches(
         self, X: Rows, noisy: bool = True, joint: bool = False
@@ -38,7 +38,7 @@ class TabulatedPosterior:
 
     def predict(self, X: Rows, spread: int, mean_out: Any, spread_out: Any) -> Any:
         X, mean, std = checked_outputs(
-            X, self._model.data.X, self._solution.targets, np.float64, spread, mean_out, spread_out
+            X, self._width, self._solution.targets, np.float64, spread, mean_out, spread_out
         )
         negative = False
         for rows, posterior, queries in self._batches(X, noisy=spread != LATENT):

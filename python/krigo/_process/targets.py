@@ -37,6 +37,10 @@ class Targets(Predictive):
     def rows(self) -> int:
         return self.parts[0].rows
 
+    @property
+    def width(self) -> int | None:
+        return self.parts[0].width
+
     def training_data(self) -> tuple[Rows, Floats]:
         responses = [part.training_data()[1] for part in self.parts]
         return self.parts[0].training_data()[0], _side_by_side(responses)
@@ -45,11 +49,10 @@ class Targets(Predictive):
         if dtype != np.float64:  # each factor gets a copy of half its size
             require_memory_for_targets(1.5 * self.footprint(self.rows), self.targets, self.rows)
         calls = [part.predicting(dtype) for part in self.parts]
-        training = self.processes()[0].model.data.X
 
         def predict(X: Rows, spread: int, mean_out: Any, spread_out: Any) -> Any:
             X, mean, std = checked_outputs(
-                X, training, self.targets, dtype, spread, mean_out, spread_out
+                X, self.width, self.targets, dtype, spread, mean_out, spread_out
             )
             results = [call(X, spread, mean[:, i], std[:, i]) for i, call in enumerate(calls)]
             return mean if spread == MEAN_ONLY else (mean, std, any(each[2] for each in results))
@@ -59,6 +62,9 @@ class Targets(Predictive):
     def _require_memory(self, doubles_each: float, job: str) -> None:
         """The parts and their join exist together."""
         require_memory(2 * doubles_each * self.targets, f"{job} for all targets", FEWER_ROWS)
+
+    def quantiles(self, X: Rows, levels: Floats, noisy: bool) -> Floats:
+        return _side_by_side([part.quantiles(X, levels, noisy) for part in self.parts])
 
     def covariance(self, X: Rows, noisy: bool) -> Floats:
         self._require_memory(len(X) ** 2, "This covariance")
@@ -96,5 +102,5 @@ class Targets(Predictive):
     def frozen(self) -> Predictive:
         return Targets([part.frozen() for part in self.parts])
 
-    def processes(self) -> Sequence[Any]:
-        return [process for part in self.parts for process in part.processes()]
+    def by_target(self) -> Sequence[Any]:
+        return self.parts

@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils import check_array
 
-from krigo._base.data import is_numeric
 from krigo._base.times import Clocks
 from krigo._base.typing import Rows
-from krigo._base.validation import in_numbers, ready_queries, refuse_masked
+from krigo._base.validation import as_levels, in_numbers, ready_queries, refuse_masked
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
 from krigo._serving.precision import float32_error
+
+
+def _is_lazy(X: Any) -> bool:
+    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 class Predictor:
@@ -50,10 +53,9 @@ class Predictor:
         if dtype not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, got {dtype}.")
         model = model.frozen()
-        predict, training = model.predicting(dtype), model.processes()[0].model.data.X
+        predict = model.predicting(dtype)
         error = float32_error(model, predict) if dtype == np.float32 else 0.0
-        width = training.shape[1] if is_numeric(training) else None
-        values = clocks, model, names, predict, width, dtype, error
+        values = clocks, model, names, predict, model.width, dtype, error
         for name, value in zip(self.__slots__, values, strict=True):
             object.__setattr__(self, name, value)
 
@@ -94,7 +96,7 @@ class Predictor:
         """
         spread = (NOISY if include_noise else LATENT) if return_std else MEAN_ONLY
         if type(X) is not np.ndarray or X.dtype.kind != "f" or self._clocks:
-            if isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ())):
+            if _is_lazy(X):
                 return self._lazily(X, return_std, include_noise, out)
             X = self._queries(X)
         if out is None:
@@ -105,6 +107,38 @@ class Predictor:
             mean, std = out if return_std else (out, None)
         result = self._predict(X, spread, mean, std)
         return result[:2] if return_std else result
+
+    def predict_quantiles(
+        self, X: ArrayLike, quantiles: ArrayLike, *, include_noise: bool = True
+    ) -> Any:
+        """Return what the estimator's `predict_quantiles` does, computed in float64.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+            A Dask array gives a lazy Dask array.
+        quantiles : array-like of shape (q,)
+        include_noise : bool, default=True
+
+        Returns
+        -------
+        ndarray of shape (m, q) or (m, q, targets)
+
+        Examples
+        --------
+        >>> krigo.Kriging().fit(X, y).predictor().predict_quantiles(X, [0.05, 0.95]).shape
+        (60, 2)
+        """
+        levels = as_levels(quantiles)
+        if _is_lazy(X):
+            from krigo._serving.dask import quantile_blocks  # needs the dask extra
+
+            return quantile_blocks(self, X, self._width, self._targets(), levels, include_noise)
+        result = self._model.quantiles(self._queries(X), levels, include_noise)
+        return (result if self._targets() else result[..., 0]).astype(self.dtype, copy=False)
+
+    def _targets(self) -> tuple[int, ...]:
+        return (self._model.targets,) if self._model.targets > 1 else ()
 
     def _queries(self, X: Any) -> Rows:
         if self._width is None:
@@ -122,5 +156,4 @@ class Predictor:
 
         if out is not None:
             raise ValueError("out cannot be used with a Dask array, whose result is lazy.")
-        targets = (self._model.targets,) if self._model.targets > 1 else ()
-        return predict_blocks(self, X, self._width, targets, return_std, include_noise)
+        return predict_blocks(self, X, self._width, self._targets(), return_std, include_noise)

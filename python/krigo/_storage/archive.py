@@ -8,6 +8,7 @@ import os
 import shutil
 import zipfile
 from collections.abc import Mapping
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ import numpy as np
 
 from krigo import kernels
 from krigo._base.memory import require_memory
+from krigo.kernels._structure import Structure
 from krigo.kernels._translate import NATIVE_TYPES
 
 VERSION = 2
@@ -93,6 +95,8 @@ def _encode(value: Any, arrays: list[Any], kernels_seen: "count[int] | None", de
         return {"array": [len(arrays) - 1, dtype, value.shape]}
     if isinstance(value, np.random.RandomState):
         return {"random_state": encode(_generator_state(value))}
+    if isinstance(value, Structure):
+        return {"structure": encode(asdict(value))}
     if type(value) in _KERNELS.values():
         kernels_seen = kernels_seen or count(1)
         _check_limits(depth, next(kernels_seen))
@@ -137,6 +141,8 @@ def read(archive: zipfile.ZipFile, size: int) -> tuple[int, Any]:
                 return np.frombuffer(archive.read(f"arrays/{number}"), dtype).reshape(shape).copy()
             case {"random_state": state}:
                 return _random_state(decode(state, depth + 1))
+            case {"structure": fields}:
+                return Structure(**decode(fields, depth + 1))
             case {"kernel": [name, parameters]}:
                 kernels_seen = kernels_seen or count(1)
                 _check_limits(depth, next(kernels_seen))

@@ -6,46 +6,77 @@ import numpy as np
 from sklearn.utils import check_array
 
 from krigo._auto.candidates import Candidate
-from krigo._auto.selection import Choice
+from krigo._auto.choice import Calibration, Choice
 from krigo._base.times import Clock
+from krigo._base.typing import Indices
 from krigo._estimators.kriging import Kriging
 from krigo._model.data import Data, Model
 from krigo._model.jitter import with_least_jitter
 from krigo._model.noise import Noise
+from krigo._model.transform import Transform, transformed
 from krigo._model.trend import Trend
 from krigo._model.units import InputMap, ResponseMap
 from krigo._process.cells import Cells
 from krigo._process.exact import EXACT
+from krigo._process.mixture import Component, Mixture, Tails, as_mixture
 from krigo._process.neighbors import MAX_NEIGHBORS, Neighbors
 from krigo._process.process import Method, Process
+from krigo._process.protocol import MEAN_ONLY
 from krigo._process.targets import joined, require_memory_for_targets
 from krigo.kernels._resolved import resolve
 
 
 def describe(model: Kriging) -> dict[str, Any]:
-    processes = model._fitted.processes()
-    _, data, inputs, _ = processes[0].model
+    parts = model._fitted.by_target()
+    first = as_mixture(parts[0])
     return {
-        "X": data.X,
-        "inputs": inputs._asdict(),
+        "X": first.data.X,
+        "inputs": first.inputs._asdict(),
         "clocks": {j: clock._asdict() for j, clock in model._clocks.items()},
-        "trend": data.trend and data.trend._asdict(),
-        "restricted": data.restricted,
-        "targets": [*map(_describe_target, model._choices, processes)],
+        "trend": first.data.trend and first.data.trend._asdict(),
+        "targets": [*map(_describe_target, model._choices, parts)],
     }
 
 
-def _describe_target(choice: Choice, process: Process) -> dict[str, Any]:
-    kernel, data, _, response = process.model
+def _describe_target(choice: Choice, fitted: Process | Mixture) -> dict[str, Any]:
+    mixture = as_mixture(fitted)
+    data, everyone = mixture.data, np.arange(mixture.rows)
     candidates = {name: vars(each) for name, each in choice.candidates.items()}
     return {
         "y": data.y,
-        "response": response._asdict(),
+        "response": mixture.response._asdict(),
         "known_noise": data.noise.known if data.noise.known.any() else 0.0,
-        "jitter": data.noise.jitter,
+        "components": [_describe_component(each, everyone) for each in mixture.components],
+        "mixture": None
+        if fitted is not mixture
+        else {
+            "copies": [
+                np.flatnonzero(mixture.originals != everyone).tolist(),
+                mixture.originals[mixture.originals != everyone].tolist(),
+            ],
+            "limits": mixture.limits,
+            "tails": mixture.tails._asdict(),
+        },
+        "choice": vars(choice)
+        | {
+            "candidates": candidates,
+            "outliers": choice.outliers.tolist(),
+            "calibration": choice.calibration and choice.calibration._asdict(),
+        },
+    }
+
+
+def _describe_component(component: Component, everyone: Indices) -> dict[str, Any]:
+    kernel, data, _, _ = component.process.model
+    return {
         "kernel": kernel.source,
-        "method": _describe_method(process.method),
-        "choice": {**vars(choice), "candidates": candidates},
+        "method": _describe_method(component.process.method),
+        "restricted": data.restricted,
+        "jitter": data.noise.jitter,
+        "transform": component.transform.fields(),
+        "rows": None if len(component.rows) == len(everyone) else component.rows,
+        "weight": component.weight,
+        "widening": component.widening,
     }
 
 
@@ -69,19 +100,63 @@ def restore(model: Kriging, content: dict[str, Any]) -> None:
     inputs, trend = InputMap(**content["inputs"]), content["trend"] and Trend(**content["trend"])
     if trend is not None and trend.checked().degree not in (0, 1, 2):
         raise ValueError("It has an unknown trend.")
-    methods = [_restore_method(**saved["method"]) for saved in targets]
-    size = sum(method.footprint(len(X)) for method in methods)
+    size = sum(
+        _restore_method(**each["method"]).footprint(
+            len(X if each["rows"] is None else each["rows"])
+        )
+        for saved in targets
+        for each in saved["components"]
+    )
     require_memory_for_targets(size, len(targets), len(X))
-    choices, processes = [], []
-    for saved, method in zip(targets, methods, strict=True):
+    parts = []
+    for saved in targets:
         y, known = saved["y"].reshape(len(X)), np.broadcast_to(saved["known_noise"], len(X))
         check_array([y, known])
-        data = Data(X, y, Noise(known, float(saved["jitter"])), trend, content["restricted"])
-        whole = Model(resolve(saved["kernel"]), data, inputs, ResponseMap(**saved["response"]))
-        # Another processor rounds differently, and may need jitter where the first did not.
-        processes.append(with_least_jitter(method.condition, whole))
-        processes[-1].mean(np.zeros((1, X.shape[1])))  # the core checks every shape
-        candidates = {k: Candidate(**v) for k, v in saved["choice"]["candidates"].items()}
-        choices.append(Choice(**saved["choice"] | {"candidates": candidates}))
+        parts.append(_restore_target(saved, Data(X, y, Noise(known), trend), inputs))
+        parts[-1].predicting()(
+            np.zeros((1, X.shape[1])), MEAN_ONLY, None, None
+        )  # checks every shape
     model._clocks = {range(X.shape[1])[j]: Clock(**each) for j, each in content["clocks"].items()}
-    model._adopt(choices, joined(processes))
+    model._adopt([_restore_choice(**saved["choice"]) for saved in targets], joined(parts))
+
+
+def _restore_target(saved: dict[str, Any], data: Data, inputs: InputMap) -> Process | Mixture:
+    response, mixture = ResponseMap(**saved["response"]), saved["mixture"]
+    own = response if mixture is None else ResponseMap()
+    components = [_restore_component(each, data, inputs, own) for each in saved["components"]]
+    if mixture is None:
+        (only,) = components
+        return only.process
+    if not np.isclose(sum(abs(each.weight) for each in components), 1):
+        raise ValueError("Its weights do not sum to one.")
+    originals, (copies, of) = np.arange(len(data.y)), mixture["copies"]
+    originals[copies] = originals[of]
+    return Mixture(
+        components, data, inputs, response, originals, Tails(**mixture["tails"]), mixture["limits"]
+    )
+
+
+def _restore_component(
+    saved: dict[str, Any], data: Data, inputs: InputMap, response: ResponseMap
+) -> Component:
+    rows, transform = np.arange(len(data.y)), Transform(**saved["transform"])
+    if saved["rows"] is not None:
+        rows, data = rows[saved["rows"]], data.take(saved["rows"])
+    data = transformed(data, transform)._replace(restricted=saved["restricted"])
+    model = Model(
+        resolve(saved["kernel"]), data.with_jitter(float(saved["jitter"])), inputs, response
+    )
+    # Another processor rounds differently, and may need jitter where the first did not.
+    process = with_least_jitter(_restore_method(**saved["method"]).condition, model)
+    return Component(process, transform, rows, float(saved["weight"]), float(saved["widening"]))
+
+
+def _restore_choice(
+    candidates: dict[str, Any], outliers: list[int], calibration: Any, **rest: Any
+) -> Choice:
+    return Choice(
+        candidates={name: Candidate(**each) for name, each in candidates.items()},
+        outliers=np.array(outliers, dtype=np.intp),
+        calibration=calibration and Calibration(**calibration),
+        **rest,
+    )

@@ -12,7 +12,7 @@ def upgraded(version: int, content: dict[str, Any]) -> dict[str, Any]:
 
 
 def _kriging_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Each target had the inputs again, and its jitter within its known noise."""
+    """Each target had the inputs again, one process, and its jitter within its known noise."""
     data, units = (content["targets"][0][key] for key in ("data", "units"))
     trend = data["trend"] and dict(zip(("degree", "centre", "scale"), data["trend"], strict=True))
     return content | {
@@ -20,7 +20,6 @@ def _kriging_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         "inputs": {"centre": units["x_mean"], "scale": units["x_scale"]},
         "clocks": {},
         "trend": trend,
-        "restricted": data["restricted"],
         "targets": [*map(_target_from_version_1, content["targets"])],
     }
 
@@ -30,9 +29,25 @@ def _target_from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
         "y": saved["data"]["y"],
         "response": {"centre": saved["units"]["y_mean"], "scale": saved["units"]["y_scale"]},
         "known_noise": np.maximum(saved["data"]["noise"] - saved["jitter"], 0),
-        **{key: saved[key] for key in ("jitter", "kernel", "method")},
+        "components": [
+            {key: saved[key] for key in ("jitter", "kernel", "method")}
+            | {
+                "restricted": saved["data"]["restricted"],
+                "transform": {},
+                "rows": None,
+                "weight": 1,
+                "widening": 1,
+            }
+        ],
+        "mixture": None,
         "choice": {
             "search_neighbors": None if saved["exact_search"] else saved["method"]["neighbors"][0],
-            **{key: saved[key] for key in ("name", "candidates", "rows", "copies")},
+            "candidates": {
+                name: each | {"weight": float(name == saved["name"])}
+                for name, each in saved["candidates"].items()
+            },
+            "outliers": [],
+            "calibration": None,
+            **{key: saved[key] for key in ("name", "rows", "copies")},
         },
     }

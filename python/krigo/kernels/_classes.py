@@ -17,8 +17,25 @@ from krigo._base.typing import Description, Floats
 from krigo._base.validation import as_points
 
 
-class _CompactKernel(StationaryKernelMixin, NormalizedKernelMixin, Kernel):
-    """A correlation that reaches zero at the length scale. The core holds its formula."""
+class CoreKernel(Kernel):
+    """A kernel whose formula only the core holds."""
+
+    def _describe(self) -> Description:
+        raise NotImplementedError
+
+    def __call__(
+        self, X: ArrayLike, Y: ArrayLike | None = None, eval_gradient: bool = False
+    ) -> Floats | tuple[Floats, Floats]:
+        """Return k(X, Y), (n, m), and if asked its gradient by theta."""
+        if eval_gradient and Y is not None:
+            raise ValueError("Gradient can only be evaluated when Y is None.")
+        rows, others = as_points(X, "X"), None if Y is None else as_points(Y, "Y")
+        K = _core.kernel_matrix(self._describe(), rows, others)
+        return (K, _core.kernel_gradient(self._describe(), rows)) if eval_gradient else K
+
+
+class _CompactKernel(StationaryKernelMixin, NormalizedKernelMixin, CoreKernel):
+    """A correlation that reaches zero at the length scale."""
 
     _form: ClassVar[tuple[str, str]]
     _most_inputs: ClassVar[int | None] = None
@@ -37,16 +54,6 @@ class _CompactKernel(StationaryKernelMixin, NormalizedKernelMixin, Kernel):
     def _describe(self) -> Description:
         free = not isinstance(self.length_scale_bounds, str)
         return (*self._form, 0.0, False, self.length_scale, free, self._most_inputs)
-
-    def __call__(
-        self, X: ArrayLike, Y: ArrayLike | None = None, eval_gradient: bool = False
-    ) -> Floats | tuple[Floats, Floats]:
-        """Return k(X, Y), (n, m), and if asked its gradient by the log length scales."""
-        if eval_gradient and Y is not None:
-            raise ValueError("Gradient can only be evaluated when Y is None.")
-        rows, others = as_points(X, "X"), None if Y is None else as_points(Y, "Y")
-        K = _core.kernel_matrix(self._describe(), rows, others)
-        return (K, _core.kernel_gradient(self._describe(), rows)) if eval_gradient else K
 
     def __repr__(self) -> str:
         scales = ", ".join(f"{scale:.3g}" for scale in np.ravel(self.length_scale))

@@ -94,6 +94,9 @@ class Native(Resolved):
     def variance(self, X: Rows, noisy: bool = True) -> Floats:
         return _core.kernel_diagonal(self.description, X, noisy)
 
+    def white_variance(self, X: Rows) -> Floats:
+        return _white_variance(self.description, X, lambda part: part)
+
     def matrix(self, X: Any, Y: Any = None) -> Floats:
         if not self.source.requires_vector_input:
             return super().matrix(X, Y)
@@ -154,6 +157,16 @@ class Tabulated(Resolved):
         return Operands(
             ("table", values, n, diagonal, None), _numbered(X, 0), _numbered(queries, n)
         )
+
+
+def _white_variance(part: Description, X: Rows, whole: Callable[[Any], Description]) -> Floats:
+    """Of one term of a kernel. `whole` puts a term back among the theta that it refers to."""
+    if part[0] == "sum":
+        return _white_variance(part[1], X, whole) + _white_variance(part[2], X, whole)
+    if part[0] == "block":
+        return _white_variance(part[1], X, lambda inner: ("block", inner, part[2]))
+    noisy, latent = (_core.kernel_diagonal(whole(part), X, each) for each in (True, False))
+    return noisy - latent
 
 
 def _at(kernel: Kernel, theta: Floats) -> Kernel:

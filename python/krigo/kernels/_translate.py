@@ -11,6 +11,7 @@ import numpy as np
 
 from krigo import kernels
 from krigo._base.typing import Description
+from krigo.kernels._structured import StructuredKernel
 
 _MATERN = {0.5: "matern12", 1.5: "matern32", 2.5: "matern52", math.inf: "gaussian"}
 _ONE_FOR_ALL_INPUTS = {
@@ -84,6 +85,7 @@ _RULES: dict[type, Callable[[Any], Description]] = {
     kernels.ExpSineSquared: lambda k: _isotropic(k, "periodic", "periodicity", "length_scale"),
     kernels.Triangular: kernels.Triangular._describe,
     kernels.Spherical: kernels.Spherical._describe,
+    StructuredKernel: StructuredKernel._describe,
 }
 
 NATIVE_TYPES = tuple(_RULES)

@@ -1,0 +1,72 @@
+"""One target's fitted model in physical units."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from krigo._auto.choice import Choice
+from krigo._base.typing import Floats
+from krigo._process.cells import Cells
+from krigo._process.exact import EXACT
+from krigo._process.mixture import Mixture, as_mixture
+from krigo._process.process import Process
+from krigo._process.protocol import MEAN_ONLY
+
+Fitted: TypeAlias = Process | Mixture
+NO_INFLUENCE = 0.01  # of the response's standard deviation
+
+
+def leading(fitted: Fitted) -> Process:
+    return fitted if isinstance(fitted, Process) else fitted.components[0].process
+
+
+def method_name(choice: Choice, fitted: Fitted) -> str:
+    method = leading(fitted).method
+    if (method.inner if isinstance(method, Cells) else method) != EXACT:
+        return "neighbors"
+    return "exact" if method == EXACT and choice.search_neighbors is None else "hybrid"
+
+
+def length_scales(fitted: Fitted) -> Floats:
+    """Each input's shortest length scale: infinite if it has none, NaN for a Python kernel."""
+    kernel, data, inputs, _ = leading(fitted).model
+    scales = kernel.shortest_scales(data.X.shape[1])
+    return scales if inputs.scale is None else scales * inputs.scale
+
+
+def noise_stds(fitted: Fitted) -> Floats:
+    """The learned noise at up to 1,000 training rows, in the units of y."""
+    mixture = as_mixture(fitted)
+    rows = mixture.components[0].rows
+    data, variance = mixture.data.take(rows[:: len(rows) // 1001 + 1]), 0.0
+    for each in mixture.components:
+        learned = data.noise.learned(each.process.model.kernel, data.X)
+        variance += each.weight * np.maximum(learned, 0) / each.transform.slope(data.y) ** 2
+    return mixture.response.physical_steps(np.sqrt(variance))
+
+
+def noise_std(fitted: Fitted) -> float:
+    """The root of the learned noise's mean variance."""
+    stds = noise_stds(fitted)
+    largest = float(stds.max())
+    return largest and largest * float(np.sqrt(np.mean((stds / largest) ** 2)))
+
+
+def influence(fitted: Fitted) -> Floats:
+    """How much the mean moves when each input is shuffled, in standard deviations of y."""
+    mixture, predict = as_mixture(fitted), fitted.predicting()
+    data, rng = mixture.data.take(mixture.components[0].rows), np.random.default_rng(0)
+    rows, others = mixture.inputs.physical(data.X[rng.integers(len(data.X), size=(2, 400))])
+    mean, changes = predict(rows, MEAN_ONLY, None, None), []
+    for shuffled in np.eye(rows.shape[1], dtype=bool):
+        change = predict(np.where(shuffled, others, rows), MEAN_ONLY, None, None) - mean
+        changes.append(np.mean((change / mixture.response.scale) ** 2) / 2)
+    return np.asarray(np.sqrt(changes) / (np.std(data.y) or 1.0))
+
+
+def importances(fitted: Fitted) -> Floats:
+    """Each input's share of the squared influences; all zero if none has any."""
+    effects = influence(fitted)
+    return (
+        effects**2 / np.sum(effects**2) if effects.max() >= NO_INFLUENCE else np.zeros(len(effects))
+    )

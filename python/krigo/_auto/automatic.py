@@ -1,0 +1,163 @@
+"""The automatic model of one target: find structures, weigh them, and mix them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
+
+from krigo._auto.budget import COST_LIMIT, costs
+from krigo._auto.choice import Choice
+from krigo._auto.ensemble import Ensemble
+from krigo._auto.fits import Fit
+from krigo._auto.moves import Freedom
+from krigo._auto.settings import Settings
+from krigo._auto.stacking import Stack
+from krigo._auto.structures import Explorer, leader
+from krigo._auto.targets import Target
+from krigo._auto.validation import Trials, Validated
+from krigo._base.memory import fits_in_memory
+from krigo._base.tasks import map_tasks
+from krigo._process.exact import EXACT, EXACT_SEARCH_ROWS, ExactProcess
+from krigo._process.mixture import Component, Mixture
+from krigo._search.posterior import Evidence, Hypothesis, Values
+from krigo.kernels._structure import Structure, input_ranges, varying_noise
+from krigo.kernels._structured import FAMILY_NAMES, StructuredKernel
+
+_SHORTLIST = 8
+_MOST_COMPONENTS = 24
+_UNCERTAIN = 0.05  # parameters for each row, above which the hyperparameters are averaged over
+
+
+def has_room_to_learn(target: Target) -> bool:
+    """Whether there is a response to explain, and enough sites to leave one out and fit again."""
+    data, trend = target.data, target.data.trend
+    return bool(np.ptp(data.y) > 0 and target.groups.max() + 1 >= 3 + (trend.terms if trend else 0))
+
+
+@dataclass(frozen=True)
+class Automatic:
+    settings: Settings
+
+    def fit(self, job: tuple[Target, Choice | None]) -> tuple[Choice, Mixture]:
+        """The plain kernels start at the optima of the earlier choice too, if there is one."""
+        (target, earlier), settings = job, self.settings
+        data, n = target.data.take(target.rows)._replace(restricted=True), len(target.rows)
+        given = ("varying noise",) * (settings.noise == "varying") + ("log",) * (
+            settings.target_transform == "log"
+        )
+        evidence = Evidence(data, target.groups, float(target.response(np.zeros(1))[0]), given)
+        explorer = self._explorer(evidence, earlier)
+        fits, trials = (
+            explorer.explore(evidence),
+            Trials(evidence, np.random.default_rng(settings.seed)),
+        )
+        members = map_tasks(
+            trials.validate,
+            _shortlist(fits),
+            side_by_side=n <= EXACT_SEARCH_ROWS,
+            label="Validating" if settings.verbose else None,
+        )
+        prices = costs([each.fit.hypothesis for each in members], explorer.plain, n)
+        weights = Stack(members, trials).weights(prices, COST_LIMIT)
+        ensemble = Ensemble(members, weights, trials, target)
+
+        # What the members leave of the budget goes to draws of their hyperparameters.
+        spare = (COST_LIMIT - prices[weights > 0, 0].sum()) / (weights @ prices[:, 0])
+        spare = min(spare, _MOST_COMPONENTS - len(ensemble.members))
+        if not fits_in_memory(
+            settings.targets * (len(ensemble.members) + spare) * EXACT.footprint(n)
+        ):
+            spare = 0
+        parts = map_tasks(
+            lambda k: _components(
+                ensemble.members[k], ensemble.weights[k], spare, (settings.seed, k)
+            ),
+            range(len(ensemble.members)),
+        )
+        mixture = Mixture(
+            [_in_place(each, target) for part in parts for each in part],
+            target.data,
+            target.inputs,
+            target.response,
+            target.originals,
+            ensemble.tails,
+            ensemble.limits(),
+        )
+        return ensemble.choice(fits, [each.fit for each in members]), mixture
+
+    def _explorer(self, evidence: Evidence, earlier: Choice | None) -> Explorer:
+        ranges = input_ranges(evidence.data.X)
+        inputs = tuple(np.flatnonzero(np.ptp(evidence.data.X, axis=0)).tolist())
+        structure = Structure(ranges, "matern52", inputs, noisy=self.settings.noise != "none")
+        if self.settings.noise == "varying":
+            structure = varying_noise(structure, inputs)
+        optima = _plain_optima(earlier, len(ranges)) if earlier else []
+        automatic = 2 if optima else int(np.clip(len(inputs) + 4, 8, 24))
+        return Explorer(
+            plain=Hypothesis(
+                structure, "log" if self.settings.target_transform == "log" else "none"
+            ),
+            freedom=Freedom(
+                transform=self.settings.target_transform == "auto"
+                and evidence.data.trend is not None,
+                noise=self.settings.noise == "auto",
+                outliers=self.settings.noise != "none",
+            ),
+            starts=automatic
+            if isinstance(self.settings.n_starts, str)
+            else int(self.settings.n_starts),
+            earlier=optima,
+            seed=self.settings.seed,
+            verbose=self.settings.verbose,
+        )
+
+
+def _plain_optima(choice: Choice, inputs: int) -> list[Values]:
+    kernels = (each.kernel for each in [*choice.candidates.values()][: len(FAMILY_NAMES)])
+    return [
+        dict(zip(each.structure.keys, each.theta, strict=True))
+        for each in kernels
+        if isinstance(each, StructuredKernel)
+        and len(each.structure.ranges) == inputs
+        and each.structure.family
+    ]
+
+
+def _shortlist(fits: Sequence[Fit]) -> list[Fit]:
+    """The leader, the best few by their quick scores, and plain ones as a check."""
+    ranked = sorted(fits, key=attrgetter("quick_score"))
+    plain = [each for each in ranked if each.is_plain]
+    others = [
+        *ranked[:_SHORTLIST],
+        *plain[:2],
+        *(each for each in plain if not each.structure.family),
+    ]
+    hopeless = ranked[0].quick_score + len(fits[0].evidence.data.y)  # e times the least error
+    chosen = [leader(fits), *plain[:1], *(each for each in others if each.quick_score <= hopeless)]
+    return [*{each.name: each for each in reversed(chosen)}.values()][::-1]
+
+
+def _components(
+    member: Validated, weight: float, spare: float, seed: tuple[int, int]
+) -> list[Component]:
+    """The mode, and where the data leave the hyperparameters uncertain, draws of them.
+
+    The draws share half the weight. Their scatter takes the place of most of the widening.
+    """
+    fit, count = member.fit, int(spare * weight)
+    if count < 2 or fit.parameters_per_row < _UNCERTAIN:
+        return [fit.component()._replace(weight=weight, widening=member.widening)]
+    widening = max(1.0, member.widening / np.exp(2 * fit.parameters_per_row))
+    drawn = map(fit.component, fit.mode.draws(count, np.random.default_rng(seed)))
+    return [
+        fit.component()._replace(weight=weight / 2, widening=member.widening),
+        *(each._replace(weight=weight / 2 / count, widening=widening) for each in drawn),
+    ]
+
+
+def _in_place(component: Component, target: Target) -> Component:
+    """Taking physical inputs, and numbering its rows among all the training rows."""
+    process = component.process
+    placed = ExactProcess(process.model._replace(inputs=target.inputs), EXACT, process.solution)
+    return component._replace(process=placed, rows=target.rows[component.rows])

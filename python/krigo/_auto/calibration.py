@@ -1,0 +1,103 @@
+"""What left-out rows say about a model's intervals, and what they cannot say."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+from scipy.stats import beta, binom
+
+from krigo._auto.choice import Calibration, Choice
+from krigo._base.typing import Floats
+from krigo._model.replicates import sites
+from krigo._model.ways import ways_to_leave_out
+from krigo._process.cells import CellProcess
+from krigo._process.leave_out import standardized
+from krigo._process.neighbors import NeighborProcess
+from krigo._process.process import Process
+
+_MOST_ROWS = 20_000  # that a nearest-neighbour model leaves out
+_ACCEPTABLE = 0.88  # "about right" means that a coverage below this is ruled out
+
+
+def at_fitted_hyperparameters(process: Process) -> Calibration:
+    """For a classical model, which has kept no validation."""
+    X = process.model.data.X
+    ways = ways_to_leave_out(X, np.unique(sites(X), return_inverse=True)[1])
+    local = process.whole if isinstance(process, CellProcess) else process
+    split, ranks = [], []
+    for way in ways:
+        rows = way.rows[:: len(way.rows) // _MOST_ROWS + 1]
+        if isinstance(local, NeighborProcess):
+            errors, variances = local.left_out(way.labels, rows)
+        else:
+            errors, variances = (each[rows] for each in local.left_out(way.labels))
+        split.append(rows)
+        ranks.append(ndtr(standardized(errors, variances)[1][:, 0]))
+    return Calibration.of(ways, np.concatenate(split), np.concatenate(ranks))
+
+
+def _verdict(coverage: float, trials: int, rows_per_parameter: float) -> str:
+    hits = coverage * trials
+    if beta.ppf(0.975, hits + 0.5, trials - hits + 0.5) < 0.95 and coverage < 0.92:
+        return "too narrow"
+    if rows_per_parameter < 10:
+        return f"optimistic, like the scores: there are {rows_per_parameter:.1f} rows for each hyperparameter"
+    if beta.ppf(0.05, hits + 0.5, trials - hits + 0.5) < _ACCEPTABLE or trials < 50:
+        return f"{trials} independent trials are too few to confirm it"
+    if beta.ppf(0.025, hits + 0.5, trials - hits + 0.5) > 0.95 and coverage > 0.98:
+        return "wider than needed"
+    return "about right"
+
+
+def _along_inputs(found: Calibration, inside: Floats, X: Floats, names: Sequence[str]) -> list[str]:
+    """Each third of each input's rows is tested, at a level that allows for their number."""
+    faults, repeats = [], max(1.0, len(inside) / found.groups)
+    for name, column in zip(names, X[found.rows].T, strict=True):
+        third = np.digitize(column, np.quantile(column, [1 / 3, 2 / 3]), right=True)
+        for i, where in enumerate(("low", "middle", "high")):
+            own = inside[third == i]
+            trials = int(len(own) / repeats)
+            if (
+                trials
+                and own.mean() < 0.9
+                and binom.cdf(own.mean() * trials, trials, 0.95) < 0.02 / (3 * len(names))
+            ):
+                faults.append(f"They hold only {own.mean():.0%} at {where} values of {name}.")
+    return faults[:6]
+
+
+def describe(choice: Choice, process: Process, X: Floats, names: Sequence[str]) -> list[str]:
+    """`process` is the leading one, and X the training rows."""
+    found = choice.calibration or at_fitted_hyperparameters(process)
+    if len(found.ranks) < 3:
+        return ["Calibration: too few rows to judge."]
+    misses = np.abs(ndtri(np.clip(found.ranks, 1e-300, 1 - 1e-16)))
+    worst = choice.candidates[choice.name]
+    kept = ~np.isin(found.rows, choice.outliers)
+    found = found._replace(rows=found.rows[kept], ranks=found.ranks[kept])
+    inside = 1.0 * (misses[kept] <= 1.96)
+    # The automatic model's hyperparameters were fitted again without the rows that it predicted.
+    per_parameter = (
+        np.inf
+        if choice.calibration
+        else (choice.rows - choice.copies) / max(worst.kernel.n_dims, 1)
+    )
+    verdict = _verdict(inside.mean(), min(found.groups, len(inside)), per_parameter)
+    faults = _along_inputs(found, inside, X, names)
+    if faults and verdict in ("about right", "wider than needed"):
+        verdict = "uneven"
+    lines = [
+        f"Calibration: 95% intervals hold {inside.mean():.1%} of left-out rows ({verdict}).",
+        *faults,
+    ]
+    if found.levelled:
+        lines.append(
+            f"Whole levels of {', '.join(str(names[j]) for j in found.levelled)} were left out."
+        )
+    if verdict == "about right":
+        lines.append("No third of any input's range falls clearly short.")
+    if worst.worst_row is not None:
+        lines.append(
+            f"Worst miss: row {worst.worst_row}, by {worst.worst_residual:.1f} standard deviations."
+        )
+    return lines

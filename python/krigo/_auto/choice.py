@@ -1,0 +1,44 @@
+"""The record of how one target's model came about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from krigo._auto.candidates import Candidate
+from krigo._base.typing import Floats, Indices
+from krigo._model.ways import Way
+
+
+class Calibration(NamedTuple):
+    """Predictions of left-out training rows, which may stand more than once."""
+
+    rows: Indices
+    ranks: Floats  # the predicted probability below each one's y
+    groups: int  # how many left: the number of independent trials
+    levelled: tuple[int, ...]  # the inputs whose levels left whole
+
+    @classmethod
+    def of(cls, ways: Sequence[Way], rows: Indices, ranks: Floats) -> Self:
+        known = ~np.isnan(ranks)
+        groups = round(sum(way.share * way.groups for way in ways))
+        return cls(
+            rows[known],
+            ranks[known],
+            groups,
+            tuple(way.input for way in ways if way.input is not None),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    name: str  # of the leading candidate
+    candidates: dict[str, Candidate]
+    search_neighbors: int | None  # None: the search was exact
+    rows: int  # when it was fitted; `update` may have added more
+    copies: int  # among those, which the search left out
+    outliers: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    # The automatic model has these from its validation.
+    calibration: Calibration | None = None
+    explained: float | None = None  # the share of the variance of y; zero if chance could give it

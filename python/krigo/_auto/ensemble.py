@@ -1,0 +1,104 @@
+"""The members that have weight, and what their left-out predictions show when taken together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from krigo._auto.candidates import Candidate, measures
+from krigo._auto.choice import Calibration, Choice
+from krigo._auto.fits import Fit
+from krigo._auto.structures import leader
+from krigo._auto.tails import fitted_tails, ranks
+from krigo._auto.targets import Target
+from krigo._auto.validation import Trials, Validated
+from krigo._base.typing import Floats, Indices
+from krigo._process.leave_out import relative_error
+
+_EXCUSED = 0.06  # the most rows that intervals need not hold; more outliers are a heavy tail
+_BY_CHANCE = 3.0  # log evidence: odds of 20 to 1
+_MISSING_ROWS = 6.0  # expected beyond a value; seeing none of so many makes it a limit
+
+
+class Ensemble:
+    """`members` and `weights` are in falling order of weight."""
+
+    def __init__(
+        self, members: Sequence[Validated], weights: Floats, trials: Trials, target: Target
+    ) -> None:
+        order = [k for k in np.argsort(-weights, kind="stable") if weights[k] > 0]
+        self.members, self.weights = [members[k] for k in order], weights[order]
+        self._trials, self._target = trials, target
+        self._outliers = self._agreed_outliers()
+        known = ~np.isnan([each.residuals for each in self.members]).any(axis=0)
+        self._shares = trials.shares(self.members[0]) * known
+        excused = self._outliers[: int(_EXCUSED * len(target.rows)) + 1]
+        counts = trials.worth * self._shares * ~np.isin(trials.rows, excused)
+        self.tails = fitted_tails(self.members, self.weights, counts)
+
+    def _agreed_outliers(self) -> Indices:
+        """The rows that over half of the weight leaves out, the worst first."""
+        votes, fit = np.zeros(len(self._target.rows)), self.members[0].fit
+        for member, weight in zip(self.members, self.weights, strict=True):
+            votes[[*member.fit.hypothesis.outliers]] += weight
+        rows = np.flatnonzero(votes > 0.5)
+        return rows[np.argsort(-np.abs(fit.residuals[rows]), kind="stable")]
+
+    def limits(self) -> tuple[float, float]:
+        """Zero, or an extreme that rows tie at, if the members expect rows beyond and none is."""
+        target, found = self._target, [-np.inf, np.inf]
+        y, atoms = target.data.y[target.rows], np.array([each.atoms for each in self.members])
+        for i, (side, extreme) in enumerate(zip((-1, 1), target.extremes, strict=True)):
+            is_tied = np.sum(side * y == np.max(side * y)) > 2
+            if is_tied or side * extreme <= 0:
+                limit = extreme if is_tied else 0.0
+                beyond = np.mean(side * atoms > side * target.response(np.array([limit])), axis=2)
+                share = np.einsum("k,ki,i->", self.weights, beyond, self._shares)
+                if len(y) * share > _MISSING_ROWS:
+                    found[i] = limit
+        return found[0], found[1]
+
+    def _explained(self, fits: Sequence[Fit]) -> float:
+        """Chance is ruled out by the evidence: the best of many kernels finds patterns in noise
+        that even leave-out confirms."""
+        noise = [each.log_evidence for each in fits if not each.structure.family]
+        shares = self._shares * ~np.isin(self._trials.rows, self._outliers)
+        if not shares.any() or (noise and leader(fits).log_evidence < max(noise) + _BY_CHANCE):
+            return 0.0
+        means = np.einsum("k,kiq->iq", self.weights, [each.atoms for each in self.members]).mean(
+            axis=1
+        )
+        y, own = self._trials.y, shares > 0
+        return max(1 - float(relative_error((y - means)[own], y[own], shares[own])), 0.0)
+
+    def choice(self, fits: Sequence[Fit], contenders: Sequence[Fit]) -> Choice:
+        """Its candidates are the plain ones among `fits`, and the contenders."""
+        target, trials = self._target, self._trials
+        weights = {
+            each.fit.name: float(w) for each, w in zip(self.members, self.weights, strict=True)
+        }
+        listed = {each.name: each for each in (*(f for f in fits if f.is_plain), *contenders)}
+        found = ranks(self.members, self.weights, self.tails)
+        return Choice(
+            name=self.members[0].fit.name,
+            candidates={
+                name: _candidate(each, target.rows, weights.get(name, 0.0))
+                for name, each in listed.items()
+            },
+            search_neighbors=None,
+            rows=len(target.data.y),
+            copies=len(target.data.y) - len(target.rows),
+            outliers=np.flatnonzero(np.isin(target.originals, target.rows[self._outliers])),
+            calibration=Calibration.of(trials.ways, target.rows[trials.rows], found),
+            explained=self._explained(fits),
+        )
+
+
+def _candidate(fit: Fit, rows: Indices, weight: float) -> Candidate:
+    data = fit.evidence.data
+    return Candidate(
+        fit.model.kernel.source,
+        fit.log_likelihood,
+        jitter=fit.model.data.noise.jitter,
+        weight=weight,
+        **measures(data.y - fit.transform.inverse(fit.mean), fit.residuals, data, rows),
+    )

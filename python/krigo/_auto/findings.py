@@ -1,0 +1,61 @@
+"""What the automatic model found, in plain words."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from krigo._auto.attributes import noise_stds
+from krigo._auto.choice import Choice
+from krigo._process.mixture import Mixture
+
+_MEANINGS = {
+    "additive": "Much of the response is a sum of effects of single inputs.",
+    "product": "The response is close to a product of effects of single inputs.",
+    "second scale": "There is fine detail on top of a broad shape.",
+    "warped": "The response changes faster at one end of an input than at the other.",
+    "turned": "The response changes fastest along a combination of the inputs.",
+    "amplitude": "The response swings more in some places than in others.",
+    "log": "The response is modelled by its logarithm, so intervals are skewed.",
+    "transform": "The response is skewed and modelled through a transform, so intervals are too.",
+}
+_LISTED = 12
+
+
+def share(choice: Choice, part: str) -> float:
+    """The weight of the members that have this part."""
+    return sum(each.weight for name, each in choice.candidates.items() if part in name.split(" + "))
+
+
+def _noise(mixture: Mixture, names: Sequence[str]) -> str:
+    stds, rows = noise_stds(mixture), mixture.components[0].rows
+    X = mixture.data.X[rows[:: len(rows) // 1001 + 1]]
+    thirds = [
+        np.array_split(np.log(stds + 1e-300)[np.argsort(column, kind="stable")], 3)
+        for column in X.T
+    ]
+    along = names[int(np.argmax([np.ptp([part.mean() for part in each]) for each in thirds]))]
+    low, high = np.quantile(stds, [0.02, 0.98])
+    return f"The noise varies, most along {along}: its standard deviation runs from {low:.3g} to {high:.3g}."
+
+
+def findings(choice: Choice, mixture: Mixture, names: Sequence[str]) -> Iterator[str]:
+    """Those that more than half of the weight agrees on."""
+    shares = {part: share(choice, part) for part in _MEANINGS}
+    shares["turned"] += share(choice, "turned twice")
+    if shares["log"] <= 0.5:
+        shares["transform"] += shares["log"]
+    used = mixture.components[0].process.model.kernel.source.structure
+    if (
+        used.ignored
+        and sum(share(choice, f"{k + 1} of the inputs") for k in range(len(used.inputs))) > 0.5
+    ):
+        yield f"Of the inputs, only these are seen to matter: {', '.join(str(names[j]) for j in used.inputs)}."
+    yield from (meaning for part, meaning in _MEANINGS.items() if shares[part] > 0.5)
+    if share(choice, "varying noise") > 0.5:
+        yield _noise(mixture, names)
+    for word, limit in zip(("below", "above"), mixture.limits, strict=True):
+        if np.isfinite(limit):
+            yield f"The response does not go {word} {limit:.4g}, so quantiles stop there."
+    if count := len(choice.outliers):
+        listed = ", ".join(map(str, choice.outliers[:_LISTED])) + ", ..." * (count > _LISTED)
+        yield f"Taken for gross errors, and given little weight: row{'s' * (count > 1)} {listed}."

@@ -1,0 +1,121 @@
+"""A hypothesis at its mode, with what the search for structure asks of it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.special import betaln, ndtri
+
+from krigo._base.typing import Floats, Indices
+from krigo._model.jitter import with_least_jitter
+from krigo._model.transform import Transform
+from krigo._process.exact import EXACT
+from krigo._process.mixture import Component
+from krigo._search.posterior import Evidence, Hypothesis, Mode, Posterior, Values
+from krigo.kernels._structured import part_names
+
+_ERROR_RATE = 0.01  # the prior share of rows that are gross errors
+_LEVELS = np.arange(0.025, 1, 0.05)
+_SCORES = ndtri(_LEVELS)
+
+
+def atoms(transform: Transform, mean: Floats, std: Floats) -> Floats:
+    """Evenly spaced quantiles of y for each row, which stand for its distribution."""
+    return transform.inverse(mean[:, None] + std[:, None] * _SCORES)
+
+
+def crps(quantiles: Floats, y: Floats) -> Floats:
+    """Each row's continuous ranked probability score: twice its mean pinball loss."""
+    errors = y[:, None] - quantiles
+    return np.asarray(2 * np.maximum(_LEVELS * errors, (_LEVELS - 1) * errors).mean(axis=1))
+
+
+def importance(known_noise: Floats, variances: Floats) -> Floats:
+    """A row that is known to be noisy says less about a model. The result sums to one."""
+    if not known_noise.any():
+        return np.full(len(variances), 1 / len(variances))
+    weights = 1 / (known_noise + np.nanmedian(variances) + 1e-200)
+    return np.asarray(weights / weights.sum())
+
+
+class Fit:
+    def __init__(self, mode: Mode) -> None:
+        self.mode, self.evidence = mode, mode.posterior.evidence
+        self.hypothesis, self.values = mode.hypothesis, mode.values
+        self.structure = self.hypothesis.structure
+        at_mode = self.component()
+        self.model, self.transform = at_mode.process.model, at_mode.transform
+        self.log_likelihood = at_mode.process.solution.log_likelihood
+        # Of z at every row, with its site left out. No factor is kept: a search makes many fits.
+        self.mean, self.std = (
+            each[0] for each in at_mode.left_out(self.evidence.data.X, self.evidence.sites[None])
+        )
+
+    def component(self, theta: Floats | None = None) -> Component:
+        """At the mode, or at other hyperparameters. Its inputs are standardised."""
+        model, transform = self.mode.posterior.model(self.mode.theta if theta is None else theta)
+        return Component(
+            with_least_jitter(EXACT.condition, model), transform, self.mode.posterior.rows
+        )
+
+    @property
+    def parts(self) -> list[str]:
+        transform = {"none": [], "log": ["log"], "bent": ["transform"]}[self.hypothesis.transform]
+        return [
+            *part_names(self.structure),
+            *transform,
+            *["outliers"] * bool(self.hypothesis.outliers),
+        ]
+
+    @property
+    def residuals(self) -> Floats:
+        return np.asarray((self.transform.forward(self.evidence.data.y) - self.mean) / self.std)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the search has added nothing to what it began with."""
+        return tuple(self.parts[1:]) == self.evidence.given
+
+    @property
+    def parameters_per_row(self) -> float:
+        return self.mode.parameters / len(self.evidence.sites)
+
+    @property
+    def name(self) -> str:
+        return " + ".join(self.parts)
+
+    @cached_property
+    def log_evidence(self) -> float:
+        """With the price of the rows and the inputs that it leaves out, so that all compare."""
+        rows, used, ignored = (
+            [*self.hypothesis.outliers],
+            len(self.structure.inputs),
+            len(self.structure.ignored),
+        )
+        of_errors = float(self.log_density_as_errors(rows).sum()) if rows else 0.0
+        # Each number of inputs is as likely as another, and so is each choice of that many.
+        of_inputs = float(betaln(used + 1, ignored + 1)) if ignored else 0.0
+        return self.mode.log_evidence + of_errors + of_inputs
+
+    @cached_property
+    def quick_score(self) -> float:
+        """n times the logarithm of the leave-out CRPS at the mode, plus one for each parameter."""
+        data = self.evidence.data
+        losses = crps(atoms(self.transform, self.mean, self.std), data.y)
+        mean = np.nansum(losses * importance(data.noise.known, self.std**2))
+        return float(len(data.y) * np.log(mean + 1e-300) + self.mode.parameters)
+
+    def log_density_as_errors(self, rows: Sequence[int] | Indices) -> Floats:
+        """A gross error is rare, and has a Cauchy distribution twice as wide as the response."""
+        y, kept = self.evidence.data.y[rows], self.mode.posterior.data.y
+        scale = 2 * (float(np.std(kept)) or 1.0)
+        return np.asarray(
+            np.log(_ERROR_RATE / (np.pi * scale))
+            - 2 * np.log(np.hypot(1, (y - kept.mean()) / scale))
+        )
+
+
+def fit(hypothesis: Hypothesis, evidence: Evidence, starts: Sequence[Values]) -> Fit | None:
+    """None if the covariance factorises from no start."""
+    mode = Posterior(hypothesis, evidence).mode(starts)
+    return mode and Fit(mode)

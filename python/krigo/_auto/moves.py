@@ -1,0 +1,166 @@
+"""The steps from one hypothesis to a richer one, each with the values that it starts from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from krigo._auto.fits import Fit, fit
+from krigo._auto.outliers import without_outliers
+from krigo._base.typing import Floats
+from krigo._search.posterior import Values
+from krigo._search.priors import BEND
+from krigo.kernels._structure import Inputs, Key, varying_noise
+from krigo.kernels._structured import FAMILY_NAMES
+
+Move: TypeAlias = Callable[[], Fit | None]
+_FEW_INPUTS, _RICH_INPUTS = 6, 20  # the fewest and the most that get parts of their own
+
+
+class Freedom(NamedTuple):
+    """What the user has left to the search."""
+
+    transform: bool
+    noise: bool
+    outliers: bool
+
+
+def _changed(base: Fit, *starts: Values, **parts: object) -> Move:
+    hypothesis = base.hypothesis._replace(structure=replace(base.structure, **parts))  # type: ignore[arg-type]
+    return partial(
+        fit, hypothesis, base.evidence, [{**base.values, **each} for each in starts or [{}]]
+    )
+
+
+def _leading_inputs(base: Fit) -> Inputs:
+    """Those that get parts of their own: each of a few, or else the ones with some effect."""
+    inputs, scales = (
+        base.structure.inputs,
+        base.model.kernel.shortest_scales(len(base.structure.ranges)),
+    )
+    if len(inputs) <= _FEW_INPUTS:
+        return inputs
+    longest = 30 * np.exp(base.values[Key("variance")] / 2) / np.nanmedian(base.std)
+    ranked = sorted(inputs, key=scales.__getitem__)[:_RICH_INPUTS]
+    return tuple(sorted(j for i, j in enumerate(ranked) if i < _FEW_INPUTS or scales[j] < longest))
+
+
+def _each(role: str, inputs: Inputs, value: float) -> Values:
+    return {Key(role, j): value for j in inputs}
+
+
+def _turned(base: Fit, inputs: Inputs) -> Fit | None:
+    """The new axis starts along a principal direction of the mean's gradients."""
+    count = len(base.structure.turned)
+    slopes: Floats = base.component().process.gradient(base.model.data.X[:200], False)[0][
+        :, inputs, 0
+    ]
+    direction = np.linalg.eigh(np.einsum("ij,ik->jk", slopes, slopes))[1][:, -1 - count]
+    direction *= np.sign(direction[np.abs(direction).argmax()])
+    scales = {Key("scale", j): base.values[Key("scale", j)] for j in inputs}
+    start = {Key("turn", j, count): each for j, each in zip(inputs, direction, strict=True)}
+    start |= {key: value + 0.5 for key, value in scales.items()}
+    start[Key("turned scale", order=count)] = min(scales.values())
+    return _changed(base, start, turned=(*base.structure.turned, inputs))()
+
+
+def fewer_inputs(base: Fit) -> Iterator[Move]:
+    """Plain kernels of the inputs with the shortest length scales: one, two, three, and so on."""
+    inputs, values = base.structure.inputs, base.values
+    ranked = sorted(inputs, key=lambda j: values[Key("scale", j)])
+    for count in (
+        c for c in (1, 2, 3, 4, 6, 8, 12, 16, 24) if len(inputs) > 4 and c <= len(inputs) / 2
+    ):
+        start = {
+            Key("scale", order=0): float(
+                np.median([values[Key("scale", j)] for j in ranked[:count]])
+            )
+        }
+        louder = {**start, Key("noise"): float(np.log(np.nanmedian(base.std) ** 2))}
+        yield _changed(
+            base,
+            start,
+            louder,
+            inputs=tuple(sorted(ranked[:count])),
+            ignored=tuple(sorted(ranked[count:])),
+        )
+
+
+def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
+    s, values, hypothesis = base.structure, base.values, base.hypothesis
+    inputs, y = _leading_inputs(base), base.mode.posterior.data.y
+    variance, level = values[Key("variance")], float(np.log(np.var(base.model.data.y)))
+    count = np.log(len(inputs))
+    quieter = {Key("noise"): min(values.get(Key("noise"), 0), level - 5)}
+    if len(inputs) > 1 and not s.additive:
+        start = {
+            Key("variance"): variance - 2,
+            **_each("own variance", inputs, level - count),
+            **quieter,
+        }
+        inherited = {
+            **start,
+            **_each("own variance", inputs, level + 2),
+            **_each("own scale", inputs, 0.0),
+            Key("variance"): level,
+            Key("noise"): level - 12,
+            **_each("scale", s.inputs, 1.0 + count / 2),
+        }
+        yield "additive", _changed(base, start, inherited, additive=inputs)
+    if len(inputs) > 1 and not s.product and not s.turned:
+        start = {
+            Key("variance"): level + 1,
+            Key("scale", order=0): 0.3,
+            **_each("scale", inputs, 0.3),
+            **quieter,
+        }
+        inherited = _each("share", inputs, 2.0)
+        yield "product", _changed(base, start, inherited, product=True, inputs=inputs)
+    if not s.second:
+        scales = {
+            Key("second scale", j): min(values[Key("scale", j)] - 1.5, count / 2 + 1)
+            for j in inputs
+        }
+        residual = max(values.get(Key("noise"), -np.inf) - 1, level - 7)
+        yield (
+            "second scale",
+            _changed(base, {Key("second variance"): residual, **scales}, second=inputs),
+        )
+    if not s.warped:
+        yield "warped", _changed(base, warped=inputs)
+    if len(s.turned) < min(len(inputs) - 1, 2) and not s.product:
+        yield "turned", partial(_turned, base, inputs)
+    if not s.amplitude:
+        yield "amplitude", _changed(base, amplitude=inputs)
+    if freedom.noise and not s.varying:
+        along = tuple(sorted(s.inputs + s.ignored))
+        along = along if len(along) <= 2 * _RICH_INPUTS else inputs
+        yield (
+            "varying noise",
+            _changed(base, varying=along, noise_steps=varying_noise(s, along).noise_steps),
+        )
+    if freedom.transform and hypothesis.transform == "none" and len(np.unique(y)) > 2:
+        yield (
+            "transform",
+            partial(
+                fit, hypothesis._replace(transform="bent"), base.evidence, [{**values, BEND: 0.0}]
+            ),
+        )
+        if base.evidence.is_positive:
+            yield "log", partial(fit, hypothesis._replace(transform="log"), base.evidence, [values])
+    if freedom.outliers:
+        yield "outliers", partial(without_outliers, base, [] if hypothesis.outliers else [{}])
+    if hypothesis.outliers:
+        yield "all rows", partial(fit, hypothesis._replace(outliers=()), base.evidence, [values])
+    families = [*FAMILY_NAMES]
+    for name, step in (("rougher", -1), ("smoother", 1)):
+        if 0 <= (i := families.index(s.family) + step) < len(families):
+            shift = -0.6 * step
+            start = {
+                k: v + shift
+                for k, v in values.items()
+                if k.role in ("scale", "own scale", "turned scale")
+            }
+            yield name, _changed(base, start, family=families[i])

@@ -1,0 +1,62 @@
+"""The shape of the mixture's spread, from its left-out residuals: real errors have heavy tails."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from scipy.special import ndtr
+
+from krigo._auto.validation import Validated
+from krigo._base.typing import Floats
+from krigo._process.mixture import Tails
+
+_CORES = np.exp(np.linspace(-1.5, 0.5, 17))
+_SHARES, _WIDES = (0.04, 0.08, 0.16, 0.32), (1.4, 2.0, 3.0, 5.0, 10.0)
+_PRICE = 3.0  # of heavy tails, in log likelihood
+
+
+def fitted_tails(members: Sequence[Validated], weights: Floats, counts: Floats) -> Tails:
+    """The likeliest on a grid. `counts` weighs the predictions, and sums to their worth in rows."""
+    own = counts > 0
+    residuals = np.array([each.residuals[own] for each in members])
+    heights = weights[:, None] * np.array([each.heights[own] for each in members])
+
+    def densities(factors: Sequence[float] | Floats) -> Floats:
+        f = np.reshape(factors, (-1, 1, 1))
+        return np.asarray(
+            np.nansum(
+                heights / f * np.exp(-0.5 * np.minimum(np.abs(residuals / f), 1e3) ** 2), axis=1
+            )
+        )
+
+    def value(density: Floats) -> Floats:
+        return np.asarray(
+            np.sum(counts[own] * np.log(density + 1e-6 * heights.sum(axis=0)), axis=-1)
+        )
+
+    cores, wides = densities(_CORES), densities(_WIDES)
+    best, most = Tails(), float(value(densities([1.0]))[0]) + _PRICE
+    for share, (wide, of_wide) in product(_SHARES, zip(_WIDES, wides, strict=True)):
+        values = value((1 - share) * cores + share * of_wide)
+        if values.max() > most:
+            best, most = Tails(float(_CORES[values.argmax()]), share, wide), float(values.max())
+    return _holding(best, members, weights, counts)
+
+
+def _holding(tails: Tails, members: Sequence[Validated], weights: Floats, counts: Floats) -> Tails:
+    """Widened, if need be, until 95% intervals hold that share of the rows."""
+    for factor in 1.05 ** np.arange(30):
+        wider = tails._replace(core=tails.core * float(factor), wide=tails.wide * float(factor))
+        if (
+            np.sum(counts[np.abs(ranks(members, weights, wider) - 0.5) > 0.475])
+            <= 0.05 * counts.sum()
+        ):
+            break
+    return wider
+
+
+def ranks(members: Sequence[Validated], weights: Floats, tails: Tails) -> Floats:
+    """The probability that the mixture put below each left-out response."""
+    residuals = np.array([each.residuals for each in members])
+    below = sum(share * ndtr(residuals / factor) for share, factor in tails.cases())
+    return np.asarray(np.sum(weights[:, None] * below, axis=0))

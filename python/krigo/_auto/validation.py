@@ -1,0 +1,98 @@
+"""Honest predictions of the training rows: at hyperparameters that have not seen them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from krigo._auto.fits import Fit, atoms, importance
+from krigo._base.typing import Floats, Indices
+from krigo._model.transform import Transform
+from krigo._model.ways import Way, ways_to_leave_out
+from krigo._search.posterior import Evidence
+
+_FOLDS, _FOLDS_OF_LEVELS = 5, 3
+_WELL_DETERMINED = 0.02  # parameters for each row, below which leaving a few out cannot move them
+_PRIOR_ROWS = 15  # the rule of thumb for the widening counts as much as so many residuals
+_LARGEST_RESIDUAL = 5.0
+_CHOSEN = 0.3  # the share of that rule that stays, since the structure was chosen on all rows
+
+
+class Validated(NamedTuple):
+    """One member. Each array runs over the trials."""
+
+    fit: Fit
+    widening: float  # of the standard deviation, which makes the residuals' variance one
+    atoms: Floats  # quantiles of y
+    residuals: Floats  # standardised, after the widening
+    heights: Floats  # the density of y is this times that of the residual
+
+
+class Trials:
+    """The predictions that every member is judged on: the rows of each fold of each way in turn."""
+
+    def __init__(self, evidence: Evidence, rng: np.random.Generator) -> None:
+        self.ways = ways_to_leave_out(evidence.data.X, evidence.sites)
+        self.folds = [(way, rows) for way in self.ways for rows in _folds(way, rng)]
+        self.rows = np.concatenate([rows for _, rows in self.folds])
+        self.y, self._known_noise = evidence.data.y[self.rows], evidence.data.noise.known[self.rows]
+        # How many independent rows they are worth: a level that leaves whole counts as one site.
+        groups = sum(way.share * way.groups for way in self.ways)
+        self.worth = groups * len(evidence.sites) / float(evidence.sites.max() + 1)
+
+    def shares(self, member: Validated) -> Floats:
+        """Of each trial in a score."""
+        shares = np.concatenate(
+            [np.full(len(rows), way.share / len(way.rows)) for way, rows in self.folds]
+        )
+        shares *= importance(self._known_noise, member.heights**-2)
+        return np.asarray(shares / shares.sum())
+
+    def validate(self, fit: Fit) -> Validated:
+        transforms, means, stds = zip(*self._predictions(fit), strict=True)
+        ys = [fit.evidence.data.y[rows] for _, rows in self.folds]
+        std = np.concatenate(stds)
+        residuals = (
+            np.concatenate([*map(Transform.forward, transforms, ys)]) - np.concatenate(means)
+        ) / std
+        widening = self._widening(fit, residuals, std)
+        return Validated(
+            fit,
+            widening,
+            np.concatenate([*map(atoms, transforms, means, (widening * each for each in stds))]),
+            residuals / widening,
+            np.concatenate([*map(Transform.slope, transforms, ys)]) / (widening * std),
+        )
+
+    def _predictions(self, fit: Fit) -> Iterator[tuple[Transform, Floats, Floats]]:
+        """The hyperparameters are fitted again without a fold, whose groups then leave in turn."""
+        for way, rows in self.folds:
+            if way.input is None and fit.parameters_per_row <= _WELL_DETERMINED:
+                yield fit.transform, fit.mean[rows], fit.std[rows]
+                continue
+            component = fit.component(fit.mode.without(rows))
+            means, stds = component.left_out(fit.evidence.data.X, way.labels[None])
+            yield component.transform, means[0, rows], stds[0, rows]
+
+    def _widening(self, fit: Fit, residuals: Floats, stds: Floats) -> float:
+        """Each way has a say by the uncertainty that it stands for. Few rows lean on exp(p / n)."""
+        counted = ~np.isin(self.rows, fit.hypothesis.outliers) & (stds > 0)
+        squares = np.minimum(np.abs(residuals), _LARGEST_RESIDUAL) ** 2
+        total = says = 0.0
+        for way in self.ways:
+            own = counted & np.concatenate(
+                [np.full(len(rows), each is way) for each, rows in self.folds]
+            )
+            if own.any():
+                say = way.share * float(np.median(stds[own])) ** 2
+                total, says = total + say * squares[own].mean(), says + say
+        seen, n = total / says if says else 1.0, len(fit.evidence.sites)
+        variance = (n * seen + _PRIOR_ROWS * np.exp(2 * fit.parameters_per_row)) / (n + _PRIOR_ROWS)
+        return float(np.sqrt(variance) * np.exp(_CHOSEN * fit.parameters_per_row))
+
+
+def _folds(way: Way, rng: np.random.Generator) -> list[Indices]:
+    groups = np.unique(way.labels[way.rows], return_inverse=True)[1]
+    count = min(way.groups, _FOLDS if way.input is None else _FOLDS_OF_LEVELS)
+    fold = rng.permutation(way.groups)[groups] % count
+    return [way.rows[fold == k] for k in range(count)]

@@ -1,0 +1,293 @@
+"""A weighted mixture of processes for one target, each under its own transform of the response."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from krigo import _core
+from krigo._base.memory import require_memory
+from krigo._base.typing import Floats, Indices, Rows
+from krigo._model.data import Data, Model
+from krigo._model.transform import IDENTITY, Transform, holding, transformed
+from krigo._model.units import InputMap, ResponseMap
+from krigo._process import transformed as through
+from krigo._process.draws import check_draws
+from krigo._process.leave_out import LeaveOut
+from krigo._process.outputs import checked_outputs
+from krigo._process.process import FEWER_ROWS, Process
+from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
+
+_BUFFER = 2**17  # means, and as many stds, that are held at a time
+
+
+class Component(NamedTuple):
+    """Its process takes physical inputs, and answers in the transform of the standardised y."""
+
+    process: Process
+    transform: Transform
+    rows: Indices  # the training rows that it has: no copies, and none that it takes for errors
+    weight: float = 1.0
+    widening: float = 1.0  # of its standard deviations
+
+    def left_out(self, X: Rows, ways: Indices) -> tuple[Floats, Floats]:
+        """The mean and std of z at all training rows X, (ways, n); each way labels their groups.
+
+        Rows that it does not have are predicted as they are.
+        """
+        (mean, std), rows = np.empty((2, *ways.shape)), self.rows
+        labels = ways
+        if len(others := np.delete(np.arange(len(X)), rows)) > 0:
+            labels = np.array([np.unique(way[rows], return_inverse=True)[1] for way in ways])
+            mean[:, others], std[:, others], _ = self.process.predicting()(
+                X[others], NOISY, None, None
+            )
+        errors, variances = self.process.left_out_in_ways(labels)
+        mean[:, rows] = self.process.model.data.y - errors[..., 0]
+        std[:, rows] = np.sqrt(np.abs(variances))
+        return mean, self.widening * std
+
+
+class Tails(NamedTuple):
+    """Every component's spread is `core` times its own, but with probability `share` `wide` times."""
+
+    core: float = 1.0
+    share: float = 0.0
+    wide: float = 1.0
+
+    def cases(self) -> list[tuple[float, float]]:
+        """Each one's probability and factor."""
+        return [(1 - self.share, self.core), (self.share, self.wide)][: 1 + (self.share > 0)]
+
+
+NORMAL = Tails()
+
+
+class Mixture(Predictive):
+    """The first component leads. `originals` has, for each row, the one that it is a copy of.
+
+    Under a transform, the function is the mean of y given the process, so that it has the same
+    mean as an observation. y is known to stay within the `limits`, in physical units. Quantiles are
+    cut there, which leaves their coverage as it is.
+    """
+
+    def __init__(
+        self,
+        components: Sequence[Component],
+        data: Data,
+        inputs: InputMap,
+        response: ResponseMap,
+        originals: Indices,
+        tails: Tails = NORMAL,
+        limits: tuple[float, float] = (-np.inf, np.inf),
+    ) -> None:
+        self.components, self.data, self.originals = components, data, originals
+        self.inputs, self.response, self.tails, self.limits = inputs, response, tails, limits
+        self._cases = len(tails.cases())
+        # One normal distribution for each component in each case of the tails.
+        self._parts = components = [
+            each._replace(weight=share * each.weight, widening=factor * each.widening)
+            for share, factor in tails.cases()
+            for each in components
+        ]
+        self._weights = np.array([each.weight for each in components])
+        self._widenings = np.array([[each.widening] for each in components])
+        self._rates = np.array([[each.transform.rate] for each in components])
+        self._is_bent = bool(self._rates.any())
+        self._core = _core.Mixture(self._weights.tolist(), [each.transform for each in components])
+        self._predict: Predict | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mixture, (
+            self.components,
+            self.data,
+            self.inputs,
+            self.response,
+            self.originals,
+            self.tails,
+            self.limits,
+        )
+
+    @property
+    def targets(self) -> int:
+        return 1
+
+    @property
+    def rows(self) -> int:
+        return len(self.data.y)
+
+    @property
+    def width(self) -> int:
+        return int(self.data.X.shape[1])
+
+    def training_data(self) -> tuple[Rows, Floats]:
+        return self.inputs.physical(self.data.X), self.response.physical(self.data.y[:, None])
+
+    def _chunks(self, rows: int) -> Iterator[slice]:
+        size = max(2048, _BUFFER // len(self._parts))
+        return (slice(first, first + size) for first in range(0, rows, size))
+
+    def _normals(
+        self, X: Rows, spread: int, calls: Sequence[Predict] = (), dtype: Any = np.float64
+    ) -> Any:
+        """Each part's mean and std in its own z, (parts, m); and the pair that gives y's mean."""
+        calls = calls or [each.process.predicting() for each in self.components]
+        means, stds = np.zeros((2, len(calls), len(X)), dtype)
+        noisy = stds if spread == NOISY or not self._is_bent else np.zeros_like(stds)
+        for k, call in enumerate(calls):
+            is_extra = noisy is not stds and self._rates[k, 0] != 0
+            if is_extra:  # its mean needs the spread of an observation
+                call(X, NOISY, means[k], noisy[k])
+            if spread != MEAN_ONLY or not is_extra:
+                call(X, spread, means[k], stds[k])
+        same, cases = noisy is stds, (self._cases, 1)
+        means, wide = np.tile(means, cases), np.tile(stds, cases) * self._widenings
+        if same:
+            return means, wide, (means, wide)
+        noisy = np.tile(noisy, cases) * self._widenings
+        return means + self._rates * (noisy**2 - wide**2) / 2, wide, (means, noisy)
+
+    def predicting(self, dtype: Any = np.float64) -> Predict:
+        if dtype is np.float64 and self._predict is not None:
+            return self._predict
+        calls = [each.process.predicting(dtype) for each in self.components]
+
+        def predict(X: Rows, spread: int, mean_out: Any, spread_out: Any) -> Any:
+            X, mean, std = checked_outputs(X, self.width, 1, dtype, spread, mean_out, spread_out)
+            for rows in self._chunks(len(X)):
+                means, stds, observed = self._normals(X[rows], spread, calls, dtype)
+                moments = self._core.moments(*observed)
+                mean[rows] = self.response.physical(moments[0])
+                if spread != MEAN_ONLY:
+                    own = moments if stds is observed[1] else self._core.moments(means, stds)
+                    std[rows] = self.response.physical_steps(own[1])
+            return (mean, std, False) if spread else mean
+
+        if dtype is np.float64:
+            self._predict = predict
+        return predict
+
+    def quantiles(self, X: Rows, levels: Floats, noisy: bool) -> Floats:
+        _core.check_queries(X, self.width)
+        result, pairs = np.empty((len(X), len(levels), 1)), np.column_stack([levels, ndtri(levels)])
+        for rows in self._chunks(len(X)):
+            means, stds, _ = self._normals(X[rows], NOISY if noisy else LATENT)
+            result[rows, :, 0] = self.response.physical(self._core.quantiles(means, stds, pairs))
+        return np.clip(result, *self.limits, out=result)
+
+    def covariance(self, X: Rows, noisy: bool) -> Floats:
+        require_memory(6 * len(X) ** 2, f"The covariance of {len(X):,} rows", FEWER_ROWS)
+        means, stds, _ = self._normals(X, NOISY if noisy else LATENT)
+        centre, total = self._core.moments(means, stds)[0], np.zeros((len(X), len(X)))
+        for each, mean, std in zip(self._parts, means, stds, strict=True):
+            of_z = each.process.standardized_covariance(X, noisy, each.widening**2)
+            offset = through.moments(each.transform, mean, std)[0] - centre
+            own = through.covariance(each.transform, mean, of_z)
+            own += np.outer(offset, offset)
+            total += each.weight * own
+        return self.response.physical_steps(self.response.physical_steps(total))[..., None]
+
+    def gradient(self, X: Rows, with_std: bool) -> Sequence[Floats]:
+        slopes = np.zeros((2, *X.shape, 1))
+        for rows in self._chunks(len(X)):
+            slopes[:, rows, :, 0] = self.response.physical_steps(self._slopes(X[rows], with_std))
+        return [*slopes[: 1 + with_std]]
+
+    def _slopes(self, X: Rows, with_std: bool) -> Floats:
+        """d(variance) / 2 = sum of w (s ds + (m - mean) dm) over the components."""
+        means, stds, _ = self._normals(X, NOISY if with_std or self._is_bent else MEAN_ONLY)
+        (centre, spread), total = self._core.moments(means, stds), np.zeros((2, *X.shape))
+        for each, mean, std in zip(self._parts, means, stds, strict=True):
+            of_z = np.zeros_like(total)
+            found = each.process.gradient(X, with_std or each.transform.rate != 0)
+            of_z[: len(found)] = np.array(found)[..., 0]
+            of_z[1] *= each.widening
+            own_mean, own_std = through.moments(each.transform, mean, std)[..., None]
+            own = through.slopes(each.transform, mean, std, of_z)
+            total[0] += each.weight * own[0]
+            total[1] += each.weight * (own_std * own[1] + (own_mean - centre[:, None]) * own[0])
+        total[1] /= np.where(spread > 0, spread, np.inf)[:, None]
+        return total
+
+    def weights(self, X: Rows) -> Floats:
+        """The leading component's. Copies share their original's, and an outlier has none."""
+        require_memory(3 * len(X) * self.rows, f"The weights of {len(X):,} rows", FEWER_ROWS)
+        leading, own = self.components[0], np.zeros((len(X), self.rows, 1))
+        own[:, leading.rows] = leading.process.weights(X)
+        return np.asarray(
+            own[:, self.originals] / np.bincount(self.originals)[self.originals, None]
+        )
+
+    def certainty(self, X: Rows) -> Floats:
+        return self.components[0].process.certainty(X)
+
+    def left_out(self, ways: Indices) -> tuple[Floats, Floats]:
+        """Means and stds (parts, ways x rows). A copy leaves with its original."""
+        X = self.inputs.physical(self.data.X)
+        found = np.array([each.left_out(X, ways) for each in self.components])[..., self.originals]
+        means, stds = found.swapaxes(0, 1).reshape(2, len(self.components), -1)
+        return np.tile(means, (self._cases, 1)), np.vstack(
+            [f * stds for _, f in self.tails.cases()]
+        )
+
+    def leave_out(self, groups: Indices | None) -> LeaveOut:
+        labels = np.arange(self.rows) if groups is None else groups
+        means, stds = self.left_out(labels[None])
+        mean, std = np.where(np.isnan(stds).any(axis=0), np.nan, self._core.moments(means, stds))
+        return LeaveOut._of(self.data.y, (self.data.y - mean)[:, None], std**2, self.response)
+
+    def draw(self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState) -> Floats:
+        check_draws(len(X), count)
+        means, _, _ = self._normals(X, NOISY if noisy else LATENT)
+        chosen, draws = rng.choice(len(means), count, p=self._weights), np.empty((len(X), 1, count))
+        for k in np.unique(chosen):
+            each, own = self._parts[k], chosen == k
+            z = each.widening * each.process.deviations(X, int(own.sum()), noisy, rng)
+            draws[..., own] = each.transform.inverse(means[k, :, None, None] + z)
+        return self.response.physical(draws)
+
+    def updated(self, X: Rows, y: Floats, known_noise: Floats) -> Self:
+        leading = self.components[0].process.model
+        data = (
+            Model(leading.kernel, self.data, self.inputs, self.response)
+            .extended(X, y, known_noise)
+            .data
+        )
+        new = np.arange(self.rows, len(data.y))
+        require_memory(2 * self.footprint(len(data.y)), "Updating this model", "Fit fewer rows.")
+        components = [_with_rows(each, data, X, new) for each in self.components]
+        originals, (low, high) = np.concatenate([self.originals, new]), self.limits
+        limits = low if y.min() >= low else -np.inf, high if y.max() <= high else np.inf
+        return type(self)(
+            components, data, self.inputs, self.response, originals, self.tails, limits
+        )
+
+    def footprint(self, rows: int) -> float:
+        copies = self.rows - len(self.components[0].rows)
+        return sum(each.process.footprint(rows - copies) for each in self.components)
+
+    def frozen(self) -> Predictive:
+        return self  # nothing of it is ever handed out
+
+
+def as_mixture(fitted: Process | Mixture) -> Mixture:
+    """A process of one target as a mixture of itself, for what reads the parts of either."""
+    if isinstance(fitted, Mixture):
+        return fitted
+    (_, data, inputs, response), rows = fitted.model, np.arange(fitted.rows)
+    return Mixture([Component(fitted.standardized(), IDENTITY, rows)], data, inputs, response, rows)
+
+
+def _with_rows(old: Component, data: Data, X: Rows, new: Indices) -> Component:
+    """X are the rows `new` of `data`, in physical units."""
+    rows = np.concatenate([old.rows, new])
+    transform = holding(old.transform, data.y[old.rows], data.y[rows])
+    if transform is old.transform:
+        added = transformed(data.take(new), transform)
+        process = old.process.updated(X, added.y[:, None], added.noise.known[:, None])
+    else:
+        model = old.process.model
+        own = transformed(data.take(rows), transform).with_jitter(model.data.noise.jitter)
+        process = old.process.method.condition(model._replace(data=own))
+    return old._replace(process=process, transform=transform, rows=rows)

@@ -1,0 +1,129 @@
+"""One hypothesis about the data, and the posterior of its hyperparameters: mode and draws."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from krigo import _core
+from krigo._base.typing import Floats, Indices
+from krigo._model.data import Data, Model
+from krigo._model.transform import (
+    IDENTITY,
+    Transform,
+    bent,
+    logarithm,
+    response_range,
+    strongest_bends,
+    transformed,
+)
+from krigo._process.likelihood import problem
+from krigo._search.priors import BEND, Prior
+from krigo.kernels._resolved import resolve
+from krigo.kernels._structure import Key, Structure
+from krigo.kernels._structured import StructuredKernel
+
+Values: TypeAlias = Mapping[Key, float]
+_TOLERANCE = 0.03  # log density that a converged search may leave unclaimed
+_ROUGHLY = 0.1
+_MARGIN = 3.0
+_LOG_REACH = 3.0  # so that the mean stays sane far from the data
+_STEPS = 5  # of a trajectory between two draws
+_SETTLING = 6  # draws, while the chain leaves the mode and finds its step
+
+
+class Hypothesis(NamedTuple):
+    structure: Structure
+    transform: str = "none"  # or "log", or "bent" by a learned strength
+    outliers: tuple[int, ...] = ()  # rows that it leaves out as gross errors
+
+
+class Evidence(NamedTuple):
+    """The data that all hypotheses explain."""
+
+    data: Data
+    sites: Indices  # rows with the same inputs share a label
+    zero: float  # where the response's own zero lies, in standardised units
+    given: tuple[str, ...] = ()  # the names of the parts that the user has asked for
+
+    @property
+    def is_positive(self) -> bool:
+        """By more than the rounding of the standardisation."""
+        return bool(self.data.y.min() - self.zero > 1e-9)
+
+
+class Posterior:
+    def __init__(self, hypothesis: Hypothesis, evidence: Evidence) -> None:
+        self.hypothesis, self.evidence, structure = hypothesis, evidence, hypothesis.structure
+        self.rows: Indices = np.delete(np.arange(len(evidence.data.y)), hypothesis.outliers)
+        self.data = evidence.data.take(self.rows) if hypothesis.outliers else evidence.data
+        self._bends = hypothesis.transform == "bent"
+        self._fixed = IDENTITY
+        if hypothesis.transform == "log":
+            self._fixed = logarithm(self.data.y, evidence.zero, _LOG_REACH)
+        variance = float(np.var(self._fixed.forward(self.data.y))) or 1.0
+        self.prior = Prior(
+            [*structure.keys, *[BEND] * self._bends], len(structure.inputs), variance
+        )
+        if self._bends:
+            self.prior.bounds[len(structure.keys)] = strongest_bends(self.data.y)
+
+    def model(self, theta: Floats) -> tuple[Model, Transform]:
+        """In the units of the transformed response."""
+        structure = self.hypothesis.structure
+        size = len(structure.keys)
+        transform = bent(self.data.y, theta[size]) if self._bends else self._fixed
+        kernel = resolve(StructuredKernel(structure, theta[:size]))
+        return Model(kernel, transformed(self.data, transform)), transform
+
+    def density(self, rows: Indices | None = None) -> _core.PosteriorDensity:
+        """Given its rows, or some of them. It has a workspace, so it serves one thread at a time."""
+        structure, data = self.hypothesis.structure, transformed(self.data, self._fixed)
+        kernel = resolve(StructuredKernel(structure, np.zeros(len(structure.keys))))
+        system = problem(kernel, data if rows is None else data.take(rows))
+        likelihood = system.likelihood(*response_range(self.data.y) if self._bends else ())
+        return _core.PosteriorDensity(likelihood, self.prior)
+
+    def mode(self, starts: Sequence[Values]) -> "Mode | None":
+        """The highest that these starts lead to; None if none of them factorises."""
+        density, thetas = self.density(), np.array([*map(self.prior.start, starts)])
+        runs = density.maximize(thetas, self.prior.bounds, _TOLERANCE, _MARGIN)
+        best = max(runs, key=lambda run: run.value)
+        try:
+            normal = density.laplace(best.theta)
+        except _core.NotPositiveDefinite:
+            return None
+        return Mode(self, best.theta, best.value, normal.log_evidence, normal.parameters)
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    posterior: Posterior
+    theta: Floats
+    log_density: float
+    log_evidence: float  # of the rows that it keeps
+    parameters: float  # how many the data determine
+
+    @property
+    def hypothesis(self) -> Hypothesis:
+        return self.posterior.hypothesis
+
+    @cached_property
+    def values(self) -> Values:
+        return dict(zip(self.posterior.prior.keys, self.theta.tolist(), strict=True))
+
+    def without(self, rows: Indices) -> Floats:
+        """The mode as it would be without these rows of the evidence."""
+        posterior = self.posterior
+        density = posterior.density(np.flatnonzero(~np.isin(posterior.rows, rows)))
+        return density.maximize(self.theta[None], posterior.prior.bounds, _ROUGHLY, _MARGIN)[
+            0
+        ].theta
+
+    def draws(self, count: int, rng: np.random.Generator) -> Floats:
+        """(count, p) from the posterior."""
+        total, bounds = _SETTLING + count, self.posterior.prior.bounds
+        numbers = rng.standard_normal((total, len(self.theta))), rng.random((total, 2))
+        return self.posterior.density().sample(self.theta, bounds, *numbers, _STEPS)[_SETTLING:]

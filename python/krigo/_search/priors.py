@@ -1,0 +1,81 @@
+"""Weak priors on the hyperparameters of a structure, for inputs and a response of unit spread.
+
+Each is Student's t on the entry of theta. Those of one role across the inputs share a centre that
+is learned too: few rows then borrow from each other, and among many inputs the rare one that
+matters pays for standing out.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from krigo._base.typing import Floats
+from krigo.kernels._structure import Key
+from krigo.kernels._structured import LIMIT
+
+
+class Belief(NamedTuple):
+    centre: float
+    scale: float
+    degrees: float
+    bound: float  # on the distance from the centre
+    by_inputs: float = 0.0  # the centre moves by this times the logarithm of their number
+    is_variance: bool = False  # and then by the logarithm of the response's variance
+    among_inputs: float | None = None  # the scale around a shared centre, which has the above
+
+
+BEND = Key("bend")  # the strength of the response's transform, which follows the kernel's theta
+_BELIEFS = {
+    "variance": Belief(0.5, 2.0, 3, 30, is_variance=True),
+    "scale": Belief(0.5, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
+    "share": Belief(0.0, 1.5, 4, 25, by_inputs=-0.5, among_inputs=1.2),
+    "own variance": Belief(0.0, 2.0, 4, 35, by_inputs=-1, is_variance=True, among_inputs=1.5),
+    "own scale": Belief(0.5, 1.0, 4, 16, among_inputs=0.6),
+    "second variance": Belief(-4.0, 3.0, 4, 30, is_variance=True),
+    "second scale": Belief(-0.5, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
+    "turned scale": Belief(0.5, 1.2, 4, 16),
+    "turn": Belief(0.0, 0.5, 4, 10),
+    "warp": Belief(0.0, 0.3, 2, 6),
+    "amplitude": Belief(0.0, 0.5, 3, 8),
+    "noise": Belief(-8.0, 7.0, 8, 30, is_variance=True),
+    "noise slope": Belief(0.0, 0.15, 2, 5),
+    "noise step": Belief(0.0, 0.04, 1, 5),
+    BEND.role: Belief(0.0, 1.0, 4, 8),
+}
+_DEGREES_AMONG_INPUTS = 3
+
+
+class Prior:
+    """Over `keys` and then the shared centres, which together make `self.keys`."""
+
+    def __init__(self, keys: Sequence[Key], inputs: int, variance: float) -> None:
+        shared = [
+            role for role in dict.fromkeys(k.role for k in keys) if _BELIEFS[role].among_inputs
+        ]
+        self.keys = [*keys, *(Key(role, order=0) for role in shared)]
+        log_inputs, log_variance, rows = np.log(max(inputs, 1)), np.log(variance), []
+        for key in self.keys:
+            belief = _BELIEFS[key.role]
+            typical = (
+                belief.centre + belief.by_inputs * log_inputs + belief.is_variance * log_variance
+            )
+            own = typical, belief.scale, belief.degrees, -1
+            if belief.among_inputs and key.order:
+                own = (
+                    0.0,
+                    belief.among_inputs,
+                    _DEGREES_AMONG_INPUTS,
+                    len(keys) + shared.index(key.role),
+                )
+            rows.append((*own, typical, belief.bound))
+        self.centre, self.scale, self.degrees, self.parent, self.typical, reach = np.transpose(rows)
+        self.bounds = np.clip(self.typical[:, None] + np.outer(reach, [-1, 1]), -LIMIT, LIMIT)
+
+    def start(self, values: Mapping[Key, float]) -> Floats:
+        """Theta from the values that are known. A shared centre lies amid its role's."""
+        theta = np.array([values.get(*each) for each in zip(self.keys, self.typical, strict=True)])
+        for i, key in enumerate(self.keys):
+            if key not in values and (own := self.parent == i).any():
+                theta[i] = np.median(theta[own])
+        return theta
