@@ -1,4 +1,4 @@
-"""The automatic model on data that a single stationary kernel gets wrong, against the known truth."""
+"""The automatic model on data that one stationary kernel gets wrong, against known truth."""
 
 import numpy as np
 import pytest

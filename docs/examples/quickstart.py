@@ -22,7 +22,7 @@ data = load_diabetes()
 X = data.data / data.data.std(axis=0)
 X, X_test, y, y_test = train_test_split(X, data.target, random_state=0)
 
-print("\nKriging: four kernels from many starts, with no tuning")
+print("\nKriging: the automatic model, with no tuning")
 model, seconds = timed(krigo.Kriging().fit, X, y)
 mean, std = model.predict(X_test, return_std=True)
 print(f"  fitted in {seconds:.2f} s; test R^2 {model.score(X_test, y_test):.3f}")

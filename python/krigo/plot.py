@@ -71,7 +71,8 @@ class _View:
     def interval(self, varied: dict[int, Floats], level: float, noisy: bool) -> Floats:
         """The lower and upper ends, (2, rows)."""
         levels = np.array([1 - level, 1 + level]) / 2
-        return self._model.quantiles(self._rows(varied), levels, noisy)[..., self._column].T
+        found: Floats = self._model.quantiles(self._rows(varied), levels, noisy)
+        return found[..., self._column].T
 
 
 def _axes(given: Any, count: int, width: float = 3.8, **options: Any) -> NDArray[Any]:

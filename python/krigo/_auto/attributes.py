@@ -38,7 +38,8 @@ def noise_stds(fitted: Fitted) -> Floats:
     """The learned noise at up to 1,000 training rows, in the units of y."""
     mixture = as_mixture(fitted)
     rows = mixture.components[0].rows
-    data, variance = mixture.data.take(rows[:: len(rows) // 1001 + 1]), 0.0
+    data = mixture.data.take(rows[:: len(rows) // 1001 + 1])
+    variance = np.zeros(len(data.y))
     for each in mixture.components:
         learned = data.noise.learned(each.process.model.kernel, data.X)
         variance += each.weight * np.maximum(learned, 0) / each.transform.slope(data.y) ** 2

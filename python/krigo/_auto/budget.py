@@ -24,4 +24,5 @@ def _cycles(hypothesis: Hypothesis, rows: float) -> tuple[float, float]:
 def costs(hypotheses: Sequence[Hypothesis], plain: Hypothesis, rows: int) -> Floats:
     """Each one's with a std and without, (hypotheses, 2). A small model's mean counts as free."""
     unit = _cycles(plain, max(rows, _COST_ROWS))
-    return np.array([_cycles(each, rows) for each in hypotheses]) / unit * [1, rows >= _COST_ROWS]
+    cycles: Floats = np.array([_cycles(each, rows) for each in hypotheses])
+    return np.asarray(cycles / unit * [1, rows >= _COST_ROWS])

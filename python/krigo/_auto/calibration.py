@@ -41,7 +41,7 @@ def _verdict(coverage: float, trials: int, rows_per_parameter: float) -> str:
     if beta.ppf(0.975, hits + 0.5, trials - hits + 0.5) < 0.95 and coverage < 0.92:
         return "too narrow"
     if rows_per_parameter < 10:
-        return f"optimistic, like the scores: there are {rows_per_parameter:.1f} rows for each hyperparameter"
+        return f"optimistic, like the scores: {rows_per_parameter:.1f} rows for each hyperparameter"
     if beta.ppf(0.05, hits + 0.5, trials - hits + 0.5) < _ACCEPTABLE or trials < 50:
         return f"{trials} independent trials are too few to confirm it"
     if beta.ppf(0.025, hits + 0.5, trials - hits + 0.5) > 0.95 and coverage > 0.98:

@@ -20,7 +20,7 @@ _SCORED_ROWS = 20_000  # of a nearest-neighbour leave-out score
 
 @dataclass(frozen=True)
 class Candidate(HoldsKernels):
-    """One kernel or structure that `Kriging` fitted, on the standardised response. See `Kriging.candidates_`.
+    """An entry of `Kriging.candidates_`: one kernel as fitted to the standardised response.
 
     Attributes
     ----------

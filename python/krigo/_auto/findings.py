@@ -35,7 +35,7 @@ def _noise(mixture: Mixture, names: Sequence[str]) -> str:
     ]
     along = names[int(np.argmax([np.ptp([part.mean() for part in each]) for each in thirds]))]
     low, high = np.quantile(stds, [0.02, 0.98])
-    return f"The noise varies, most along {along}: its standard deviation runs from {low:.3g} to {high:.3g}."
+    return f"The noise varies, most along {along}: its std runs from {low:.3g} to {high:.3g}."
 
 
 def findings(choice: Choice, mixture: Mixture, names: Sequence[str]) -> Iterator[str]:
@@ -49,7 +49,8 @@ def findings(choice: Choice, mixture: Mixture, names: Sequence[str]) -> Iterator
         used.ignored
         and sum(share(choice, f"{k + 1} of the inputs") for k in range(len(used.inputs))) > 0.5
     ):
-        yield f"Of the inputs, only these are seen to matter: {', '.join(str(names[j]) for j in used.inputs)}."
+        listed = ", ".join(str(names[j]) for j in used.inputs)
+        yield f"Of the inputs, only these are seen to matter: {listed}."
     yield from (meaning for part, meaning in _MEANINGS.items() if shares[part] > 0.5)
     if share(choice, "varying noise") > 0.5:
         yield _noise(mixture, names)

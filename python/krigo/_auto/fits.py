@@ -118,4 +118,4 @@ class Fit:
 def fit(hypothesis: Hypothesis, evidence: Evidence, starts: Sequence[Values]) -> Fit | None:
     """None if the covariance factorises from no start."""
     mode = Posterior(hypothesis, evidence).mode(starts)
-    return mode and Fit(mode)
+    return Fit(mode) if mode else None

@@ -16,7 +16,7 @@ from krigo.kernels._structure import Inputs, Key, varying_noise
 from krigo.kernels._structured import FAMILY_NAMES
 
 Move: TypeAlias = Callable[[], Fit | None]
-_FEW_INPUTS, _RICH_INPUTS = 6, 20  # the fewest and the most that get parts of their own
+_FEW_INPUTS, RICH_INPUTS = 6, 20  # the fewest and the most that get parts of their own
 
 
 class Freedom(NamedTuple):
@@ -43,7 +43,7 @@ def _leading_inputs(base: Fit) -> Inputs:
     if len(inputs) <= _FEW_INPUTS:
         return inputs
     longest = 30 * np.exp(base.values[Key("variance")] / 2) / np.nanmedian(base.std)
-    ranked = sorted(inputs, key=scales.__getitem__)[:_RICH_INPUTS]
+    ranked = sorted(inputs, key=scales.__getitem__)[:RICH_INPUTS]
     return tuple(sorted(j for i, j in enumerate(ranked) if i < _FEW_INPUTS or scales[j] < longest))
 
 
@@ -116,8 +116,8 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
             **_each("scale", inputs, 0.3),
             **quieter,
         }
-        inherited = _each("share", inputs, 2.0)
-        yield "product", _changed(base, start, inherited, product=True, inputs=inputs)
+        shares = _each("share", inputs, 2.0)
+        yield "product", _changed(base, start, shares, product=True, inputs=inputs)
     if not s.second:
         scales = {
             Key("second scale", j): min(values[Key("scale", j)] - 1.5, count / 2 + 1)
@@ -136,7 +136,7 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
         yield "amplitude", _changed(base, amplitude=inputs)
     if freedom.noise and not s.varying:
         along = tuple(sorted(s.inputs + s.ignored))
-        along = along if len(along) <= 2 * _RICH_INPUTS else inputs
+        along = along if len(along) <= 2 * RICH_INPUTS else inputs
         yield (
             "varying noise",
             _changed(base, varying=along, noise_steps=varying_noise(s, along).noise_steps),
@@ -156,11 +156,11 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
         yield "all rows", partial(fit, hypothesis._replace(outliers=()), base.evidence, [values])
     families = [*FAMILY_NAMES]
     for name, step in (("rougher", -1), ("smoother", 1)):
-        if 0 <= (i := families.index(s.family) + step) < len(families):
+        if 0 <= (i := families.index(str(s.family)) + step) < len(families):
             shift = -0.6 * step
-            start = {
+            shifted = {
                 k: v + shift
                 for k, v in values.items()
                 if k.role in ("scale", "own scale", "turned scale")
             }
-            yield name, _changed(base, start, family=families[i])
+            yield name, _changed(base, shifted, family=families[i])

@@ -6,6 +6,7 @@ from scipy.stats import binom
 
 from krigo._auto.fits import Fit, fit
 from krigo._base.typing import Floats, Indices
+from krigo._process.exact import ExactProcess
 from krigo._process.neighbors import metric
 from krigo._search.posterior import Values
 
@@ -45,14 +46,14 @@ def suspects(current: Fit) -> tuple[int, ...]:
             np.nanquantile(np.abs(errors / np.sqrt(variances))[~out], 0.8) / 1.28, 0.1, 1
         )
         spread = scale**2 * variances
-        return np.nan_to_num(
-            as_errors + 0.5 * (errors**2 / spread + np.log(2 * np.pi * spread)), nan=-1
-        )
+        found: Floats = as_errors + 0.5 * (errors**2 / spread + np.log(2 * np.pi * spread))
+        return np.nan_to_num(found, nan=-1)
 
     out &= odds() > 0
     remaining, precision = kept, None
     while out.sum() + 1 <= _MOST * n and (own := odds()[remaining]).max() > 0:
         if precision is None:
+            assert isinstance(component.process, ExactProcess)
             precision = component.process.precision()
             alpha = errors[kept] / variances[kept]
         worst = int(np.where(own > 0, np.abs(errors / np.sqrt(variances))[remaining], 0).argmax())

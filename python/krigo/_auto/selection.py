@@ -24,7 +24,7 @@ _WIDE, _WIDE_TERMS = 127, 10_000
 
 
 def second_chances(candidates: dict[str, Candidate], plan: dict[str, Task]) -> dict[str, Task]:
-    """Kernels far behind may be stuck. Those laid out like the best start again from its optimum."""
+    """Kernels far behind may be stuck. Those laid out like the best restart at its optimum."""
     winner = _winner(candidates)
     best, inputs = candidates[winner], plan[winner].model.data.X.shape[1]
     layout = plan[winner].model.kernel.theta_roles(inputs)

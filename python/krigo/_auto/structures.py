@@ -8,7 +8,7 @@ from operator import attrgetter, call
 import numpy as np
 
 from krigo._auto.fits import Fit, fit
-from krigo._auto.moves import Freedom, Move, fewer_inputs, moves
+from krigo._auto.moves import RICH_INPUTS, Freedom, Move, fewer_inputs, moves
 from krigo._auto.outliers import without_outliers
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Indices
@@ -99,7 +99,8 @@ class Explorer:
     def _search(self, evidence: Evidence) -> list[Fit]:
         """From all the inputs, and from a few of them if that is likelier.
 
-        The first goes on all the same, since structure may show what the others do.
+        The first goes on all the same, since structure may show what the others do. Among very
+        many it does not: those that get parts would be picked by chance, unseen by any leave-out.
         """
         plain = self._plain_fits(evidence)
         best, n = leader(plain), len(evidence.data.y)
@@ -109,6 +110,8 @@ class Explorer:
         sparse = [each for each in sparse[-2:] if each.log_evidence > best.log_evidence - _HOPELESS]
         if sparse and leader(sparse).log_evidence > best.log_evidence + _HOPELESS:
             sparse = self._stepwise(sparse, set())
+            if len(best.structure.inputs) > RICH_INPUTS:
+                return [*plain, *sparse]
         return [*self._stepwise(plain, {"rougher", "smoother"}), *sparse]
 
     def _stepwise(self, start: Sequence[Fit], skipped: set[str]) -> list[Fit]:
@@ -130,7 +133,7 @@ class Explorer:
         return [*found.values()]
 
     def _on_all_rows(self, fits: Sequence[Fit], rows: Indices, evidence: Evidence) -> list[Fit]:
-        """From fits of these `rows`, which can miss short-range structure: plain ones start short too."""
+        """Fits of these `rows` can miss short-range structure, so plain ones start short too."""
         short, best = self._fresh_starts(evidence, 2)[1], leader(fits)
         steps = [
             partial(fit, each.hypothesis, evidence, [each.values, short])

@@ -102,7 +102,7 @@ def _inputs(fitted: Fitted, names: Sequence[str], found_nothing: bool) -> list[s
 
 def _notes(choice: Choice, fitted: Fitted) -> list[str]:
     mixture, process, notes = as_mixture(fitted), leading(fitted), []
-    data, scale = mixture.data, mixture.response.scale
+    scale = mixture.response.scale
     if added := mixture.rows - choice.rows:
         notes.append(f"The scores are from before the last {added:,} rows were added.")
     if dropped := np.sum(process.solution.whitener.diagonal() == 0):
@@ -135,9 +135,8 @@ def _overall(choice: Choice, mixture: Mixture) -> tuple[list[str], bool]:
         return ["The inputs explain little or none of the response."] * nothing, False
     if choice.explained <= 0:
         return ["Nothing was found: chance could explain any pattern in these rows."], True
-    return [
-        f"The inputs explain {np.floor(1000 * choice.explained) / 1000:.1%} of the variance of left-out rows."
-    ], False
+    share = np.floor(1000 * choice.explained) / 1000
+    return [f"The inputs explain {share:.1%} of the variance of left-out rows."], False
 
 
 def report(choice: Choice, fitted: Fitted, names: Sequence[str]) -> str:

@@ -47,7 +47,7 @@ def logarithm(
 
 
 def holding(transform: Transform, old: Floats, y: Floats) -> Transform:
-    """`transform`, which was made for the responses `old`, unless some of y lie at its pole or past.
+    """`transform`, which was made for the responses `old`, unless some of y reach its pole.
 
     Then it is one as strong over their range, or else one such row would outweigh all the others.
     """

@@ -50,7 +50,7 @@ class Component(NamedTuple):
 
 
 class Tails(NamedTuple):
-    """Every component's spread is `core` times its own, but with probability `share` `wide` times."""
+    """Every component's spread is `core` times its own, or `wide` times by the chance `share`."""
 
     core: float = 1.0
     share: float = 0.0

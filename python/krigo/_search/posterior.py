@@ -79,7 +79,7 @@ class Posterior:
         return Model(kernel, transformed(self.data, transform)), transform
 
     def density(self, rows: Indices | None = None) -> _core.PosteriorDensity:
-        """Given its rows, or some of them. It has a workspace, so it serves one thread at a time."""
+        """Given its rows, or some of them. With its workspace, it serves one thread at a time."""
         structure, data = self.hypothesis.structure, transformed(self.data, self._fixed)
         kernel = resolve(StructuredKernel(structure, np.zeros(len(structure.keys))))
         system = problem(kernel, data if rows is None else data.take(rows))

@@ -38,7 +38,7 @@ def part_names(structure: Structure) -> Sequence[str]:
 
 
 class StructuredKernel(CoreKernel):
-    """`logs` is theta. A coefficient, such as a slope or the strength of a warp, is its own entry."""
+    """`logs` is theta. A coefficient, such as a slope or a warp's strength, is its own entry."""
 
     def __init__(self, structure: Structure, logs: ArrayLike) -> None:
         self.structure = structure
