@@ -1,4 +1,4 @@
-"""The automatic estimator: its formulas, its choices, and data that break other software."""
+"""`Kriging`: its formulas, its choices, and data that break other software."""
 
 import warnings
 
@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import KFold, cross_val_predict
 
-from krigo import Candidate, Kriging, build_kriging_candidate_kernels
-from krigo._auto.selection import _winner
+from krigo import Kriging, build_kriging_candidate_kernels
 from krigo.kernels import RBF, Spherical
 from support import KERNELS, C, White, close, dataset, sample, surface, universal_kriging
 
 X, y, Q = sample(120)
+CANDIDATES = build_kriging_candidate_kernels(3)
 pytestmark = pytest.mark.filterwarnings("error")
 
 
@@ -54,7 +54,8 @@ def test_meuse_matches_gstat():
 @pytest.mark.heavy
 def test_likelihoods_reach_the_reference_recipe(name, reference):
     table = dataset(name)
-    model = Kriging().fit(table[:, :-1], table[:, -1])
+    model = Kriging(build_kriging_candidate_kernels(table.shape[1] - 1))
+    model.fit(table[:, :-1], table[:, -1])
     found = [each.log_likelihood for each in model.candidates_.values()]
     assert np.all(np.subtract(found, reference) > -0.5)
 
@@ -64,6 +65,8 @@ def test_likelihoods_reach_the_reference_recipe(name, reference):
     [
         {},
         {"objective": "reml", "trend": "linear"},
+        {"kernel": CANDIDATES},
+        {"kernel": CANDIDATES, "objective": "reml", "trend": "linear"},
         {"standardize": False},
         {"kernel": KERNELS["subclass"], "n_starts": 2},
     ],
@@ -73,7 +76,8 @@ def test_recovers_the_surface_and_the_noise(options):
     assert error(model) < 0.06
     assert model.noise_variance_ == pytest.approx(0.01, rel=0.4)
     assert model.method_ == "exact"
-    close(model.candidates_[model.kernel_name_].loo_score, model.loo().score)
+    leading = model.candidates_[model.kernel_name_]
+    close(leading.loo_score, model.loo().score, 1e-9 if leading.weight == 1 else 0.05)
 
 
 def test_reml_is_unbiased_for_pure_noise():
@@ -83,21 +87,24 @@ def test_reml_is_unbiased_for_pure_noise():
     assert variances == pytest.approx([y[:8].var(), y[:8].var(ddof=1)], rel=0.03)
 
 
-def test_selection_rule():
-    def winner(*rows, exact=True):
-        return _winner({i: Candidate(None, *row) for i, row in enumerate(rows)}, 100, exact)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_dict_is_chosen_by_leave_one_out_whatever_its_order(seed):
+    X, y, _ = sample(25, seed=seed)
+    orders = CANDIDATES, dict(reversed(CANDIDATES.items()))
+    first, second = (Kriging(each).fit(X, np.abs(y)) for each in orders)
+    best = min(first.candidates_, key=lambda name: first.candidates_[name].loo_score)
+    assert first.kernel_name_ == second.kernel_name_ == best
+    close(first.predict(Q), second.predict(Q), 1e-3)
 
-    assert winner((0, 0.3), (-4, 0.2), (1, 0.25)) == 1
-    assert winner((0, 0.3), (-6, 0.2), (1, 0.25)) == 2
-    assert winner((-6, 0.2), (0, 0.3)) == 0
-    assert winner((-16, 0.2), (0, 0.3)) == 1
-    assert winner((0, 0.3), (-6, 0.2), exact=False) == 1
 
-
+@pytest.mark.parametrize("kernel", ["auto", CANDIDATES])
 @pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-6, 1e9), (1e200, 1e-200), (1e-200, 1e150)])
-def test_any_units(x_unit, y_unit):
+def test_any_units(kernel, x_unit, y_unit):
     scale, shift = x_unit * np.array([1, 1e3, 1e-3]), 40.0
-    plain, other = Kriging().fit(X, y), Kriging().fit((X + shift) * scale, (y - shift) * y_unit)
+    plain, other = (
+        Kriging(kernel).fit(X, y),
+        Kriging(kernel).fit((X + shift) * scale, (y - shift) * y_unit),
+    )
     mean, std = other.predict((Q + shift) * scale, return_std=True)
     assert other.kernel_name_ == plain.kernel_name_
     close((mean / y_unit + shift, std / y_unit), plain.predict(Q, return_std=True), 1e-6)
@@ -106,7 +113,7 @@ def test_any_units(x_unit, y_unit):
 
 def test_candidates_follow_the_scale_of_unstandardised_data():
     model = Kriging(standardize=False).fit(X * 1e6, y * 1e-7)
-    close(model.predict(Q * 1e6) * 1e7, Kriging().fit(X, y).predict(Q), 1e-3)
+    close(model.predict(Q * 1e6) * 1e7, Kriging(CANDIDATES).fit(X, y).predict(Q), 1e-3)
 
 
 @pytest.mark.parametrize("trend", ["constant", "quadratic"])
@@ -206,9 +213,15 @@ def test_each_target_gets_its_own_model():
 
 
 def test_warm_start_begins_at_the_last_optimum():
-    model = Kriging(warm_start=True).fit(X, y)
+    model = Kriging("Matern 5/2", warm_start=True).fit(X, y)
     before = model.kernel_.theta
     np.testing.assert_allclose(model.fit(X, y).kernel_.theta, before, atol=1e-12)
+    assert len(model.fit(X[:, :2], y).length_scales_) == 2
+
+
+def test_a_warm_start_of_the_automatic_model():
+    model = Kriging(warm_start=True).fit(X[:100], y[:100])
+    close(model.fit(X, y).predict(Q), Kriging().fit(X, y).predict(Q), 0.02)
     assert len(model.fit(X[:, :2], y).length_scales_) == 2
 
 
@@ -218,10 +231,11 @@ def test_a_dict_of_kernels_is_not_changed():
     assert kernels == build_kriging_candidate_kernels(3)
 
 
-def test_summary_names_the_columns():
-    text = Kriging().fit(pd.DataFrame(X, columns=["length", "depth", "angle"]), y).summary()
+@pytest.mark.parametrize(("kernel", "verdict"), [("auto", "weight"), (CANDIDATES, "chosen")])
+def test_summary_names_the_columns(kernel, verdict):
+    text = Kriging(kernel).fit(pd.DataFrame(X, columns=["length", "depth", "angle"]), y).summary()
     assert [line.split()[0] for line in text.splitlines() if "no influence" in line] == ["angle"]
-    assert all(part in text for part in ("Matern 3/2", "chosen", "Noise", "Calibration", "Jitter"))
+    assert all(part in text for part in ("Matern 3/2", verdict, "Noise", "Calibration", "Jitter"))
 
 
 def test_progress_bar(capsys):
@@ -248,8 +262,10 @@ def test_copies_that_passed_through_float32():
 def test_two_inputs_among_thirty(seed):
     X, _, Q = sample(100, 30, 200, seed=seed)
     y, truth = (np.sin(6 * A[:, 0]) * np.cos(6 * A[:, 1]) for A in (X, Q))
-    model = Kriging().fit(X, y + 0.025 * np.random.default_rng(seed).standard_normal(100))
-    assert np.std(model.predict(Q) - truth) < 0.15 * truth.std()
+    y += 0.025 * np.random.default_rng(seed).standard_normal(100)
+    for kernel in ("auto", build_kriging_candidate_kernels(30)):
+        model = Kriging(kernel).fit(X, y)
+        assert np.std(model.predict(Q) - truth) < 0.15 * truth.std()
     assert "optimistic" in model.summary()
 
 

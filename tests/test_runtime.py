@@ -31,6 +31,8 @@ def test_the_other_instruction_sets(isa):
             "likelihood",
             "kernels",
             "kriging",
+            "mixture",
+            "structures",
             "neighbors",
             "predictor",
             "toolkit",

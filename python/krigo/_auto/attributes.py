@@ -13,7 +13,7 @@ from krigo._process.process import Process
 from krigo._process.protocol import MEAN_ONLY
 
 Fitted: TypeAlias = Process | Mixture
-NO_INFLUENCE = 0.01  # of the response's standard deviation
+_NO_INFLUENCE = 0.01  # of the response's standard deviation
 
 
 def leading(fitted: Fitted) -> Process:
@@ -65,9 +65,19 @@ def influence(fitted: Fitted) -> Floats:
     return np.asarray(np.sqrt(changes) / (np.std(data.y) or 1.0))
 
 
+def least_influence(fitted: Fitted) -> float:
+    """Noise alone gives an input an influence of about its std over the root of the rows."""
+    mixture = as_mixture(fitted)
+    y = mixture.data.y[mixture.components[0].rows]
+    noise = noise_std(fitted) / mixture.response.scale / (np.std(y) or 1.0)
+    return max(_NO_INFLUENCE, float(2 * noise / np.sqrt(len(y))))
+
+
 def importances(fitted: Fitted) -> Floats:
     """Each input's share of the squared influences; all zero if none has any."""
     effects = influence(fitted)
     return (
-        effects**2 / np.sum(effects**2) if effects.max() >= NO_INFLUENCE else np.zeros(len(effects))
+        effects**2 / np.sum(effects**2)
+        if effects.max() >= _NO_INFLUENCE
+        else np.zeros(len(effects))
     )

@@ -6,10 +6,10 @@ import numpy as np
 
 from krigo._auto import calibration
 from krigo._auto.attributes import (
-    NO_INFLUENCE,
     Fitted,
     influence,
     leading,
+    least_influence,
     length_scales,
     method_name,
     noise_std,
@@ -89,7 +89,7 @@ def _candidates(choice: Choice) -> list[str]:
 
 def _inputs(fitted: Fitted, names: Sequence[str], found_nothing: bool) -> list[str]:
     effects, constant = influence(fitted), moments(as_mixture(fitted).data.X)[1] == 0
-    idle = (effects < NO_INFLUENCE) | found_nothing
+    idle = (effects < least_influence(fitted)) | found_nothing
     remarks = np.select([constant, idle], ["constant", "no influence"], "")
     rows = [
         (str(name), f"{scale:.4g}", f"{effect:.3f}", str(remark))

@@ -19,7 +19,7 @@ from krigo._process.outputs import checked_outputs
 from krigo._process.process import FEWER_ROWS, Process
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
 
-_BUFFER = 2**17  # means, and as many stds, that are held at a time
+_BUFFER = 2**16  # means, and as many stds, that are held at a time
 
 
 class Component(NamedTuple):
@@ -125,7 +125,7 @@ class Mixture(Predictive):
         return self.inputs.physical(self.data.X), self.response.physical(self.data.y[:, None])
 
     def _chunks(self, rows: int) -> Iterator[slice]:
-        size = max(2048, _BUFFER // len(self._parts))
+        size = max(1024, _BUFFER // len(self._parts))
         return (slice(first, first + size) for first in range(0, rows, size))
 
     def _normals(
