@@ -35,6 +35,7 @@ def test_help(name, tmp_path, monkeypatch):
         assert re.search(rf"^(\w+, )*{parameter}\b", text.partition("Parameters\n")[2], re.M), (
             parameter
         )
+    assert name in RESULTS or "_SupportsArray" not in str(inspect.signature(NAMES[name]))
     assert "Examples\n--------\n>>>" in text
     monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(f"{krigo.__doc__}\n{text}", {}, name, None, 0)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import dask.array
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -45,6 +46,7 @@ FORMS = {
         pl.col("t").dt.replace_time_zone("UTC").dt.convert_time_zone("America/Lima")
     ),
     "pyarrow": pa.table({"t": DATES}),
+    "record batch": pa.record_batch({"t": DATES}),
 }
 
 
@@ -70,6 +72,16 @@ def test_nanoseconds_keep_their_digits():
     close(
         clone(DATED).fit(times, SERIES).predict(times + 1), IN_DAYS.predict(DAYS[:, None] + 1), 1e-6
     )
+
+
+@pytest.mark.parametrize(
+    "box",
+    [pd.Timedelta, pd.Timestamp, lambda ns: pd.Timestamp(ns, tz="UTC").tz_convert("Asia/Tokyo")],
+)
+def test_pandas_objects_keep_their_nanoseconds(box):
+    rows = [[box(int(each))] for each in DAYS]
+    model = clone(DATED).fit(rows, SERIES)
+    close(model.predict(np.array(rows, dtype=object)), IN_DAYS.predict(DAYS[:, None]), 1e-6)
 
 
 def test_durations_beside_numbers_and_in_an_update():
@@ -107,6 +119,42 @@ def test_dates_and_numbers_do_not_stand_for_each_other():
                 call(queries[:, None])
 
 
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (DATES, "must be 2D"),
+        (pd.Series(SECONDS), "must be 2D"),
+        (X[:, :1], "with 2 features"),
+        ([[0.5, "2020-01-04"]], "holds text"),
+        (pd.DataFrame({"x": [0.5], "t": ["2020-01-04"]}), "'t' holds text"),
+        (pd.DataFrame({"x": [0.5], "t": [pd.Period("2020-01")]}), "type Period"),
+        (pd.DataFrame({"x": [0.5]}), r"X has columns \['x'\]"),
+        (pd.DataFrame({"t": SECONDS, "x": 0.5}), r"X has columns \['t', 'x'\]"),
+        ([[0.5, DATES[0].item()], [0.5, 5]], "dates also holds 5"),
+        ([[0.5, None], [0.5, DATES[0]]], r"NaT\) in row 0"),
+    ],
+)
+def test_a_model_of_dates_names_what_is_wrong(bad, cause):
+    model = clone(DATED).fit(pd.DataFrame({"x": X[:, 0], "t": SECONDS}), SERIES)
+    for call in (model.predict, model.predictor(), lambda A: model.update(A, np.zeros(len(A)))):
+        with pytest.raises(ValueError, match=cause):
+            call(bad)
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        np.where(DAYS == 9, np.nan, DAYS),
+        np.where(DAYS == 9, np.datetime64("NaT"), DATES),
+        *([*"aba", missing, *"ab" * 18] for missing in (None, np.nan, pd.NA)),
+        pd.Series([*"aba", None, *"ab" * 18], dtype="category"),
+    ],
+)
+def test_a_missing_group_is_refused(groups):
+    with pytest.raises(ValueError, match="missing label in row 3"):
+        IN_DAYS.loo(groups)
+
+
 @each_estimator
 def test_times_are_refused_where_their_unit_would_matter(model):
     with pytest.raises(ValueError, match="y holds dates or durations"):
@@ -128,6 +176,11 @@ def test_masked_values_are_refused(model):
     calls = [
         lambda: clone(model).fit(masked(X), y),
         lambda: clone(model).fit(X, masked(y)),
+        lambda: clone(model).fit(dask.array.from_array(masked(X)), y),
+        lambda: clone(model).fit(X, dask.array.from_array(masked(y))),
+        lambda: fitted.score(X, masked(y)),
+        lambda: fitted.score(X, y, masked(y**2)),
+        lambda: fitted.predict(dask.array.from_array(masked(Q))),
         lambda: fitted.predict(masked(Q)),
         lambda: fitted.predict([*masked(Q)]),
         lambda: fitted.weights(masked(Q)),
@@ -148,7 +201,7 @@ def test_masked_values_are_refused(model):
     close(whole, fitted.predict(Q), 0)
 
 
-@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
 def test_a_predictor_takes_any_table(table):
     def frame(A, names=("dask", "columns", "b")):
         return table(dict(zip(names, A.T, strict=True)))
@@ -157,6 +210,8 @@ def test_a_predictor_takes_any_table(table):
     close(model.predictor()(frame(Q), True), model.predict(frame(Q), True), 0)
     with pytest.raises(ValueError, match=r"X has columns \['a', 'b', 'c'\]"):
         model.predictor()(frame(Q, "abc"))
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.predict(frame(Q, ("b", "columns", "dask")))
 
 
 @pytest.mark.parametrize(
@@ -171,3 +226,13 @@ def test_a_predictor_takes_any_table(table):
 def test_an_isotropic_kernel_says_so(kind, kernel):
     with pytest.raises(ValueError, match="isotropic only"):
         kind(kernel).fit(X, y)
+
+
+@pytest.mark.parametrize("kind", [Kriging, krigo.GaussianProcessRegressor])
+def test_a_scale_for_each_input_works_while_it_stays(kind):
+    scales, as_given = np.array([1.0, 2.0, 3.0]), {"standardize": False} if kind is Kriging else {}
+    several, one = (
+        kind(RationalQuadratic(each, 1.0, "fixed", "fixed") + White(0.1), **as_given)
+        for each in (scales, 1.0)
+    )
+    close(several.fit(X, y).predict(Q), one.fit(X / scales, y).predict(Q / scales), 1e-5)

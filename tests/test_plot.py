@@ -56,3 +56,37 @@ def test_refusals():
         plot.slices(MODEL, ["z"])
     with pytest.raises(ValueError, match="two different"):
         plot.surface(MODEL, (0, 0))
+
+
+DATES = np.datetime64("2020-01-01", "s") + np.arange(len(y)).astype("m8[D]")
+TIMES = pd.DataFrame({"t": DATES, "x": X[:, 0], "age": DATES[::-1] - DATES[0]})
+TIMED = Kriging(KERNELS["rbf"], optimize=False).fit(TIMES, y)
+ROW = TIMES.iloc[3]
+
+
+@pytest.mark.parametrize(
+    "at",
+    [
+        ROW,
+        [*ROW],
+        TIMES[3:4],
+        {"t": DATES[3].astype("M8[ns]"), "age": ROW.age.to_numpy()},
+        {0: ROW.t.tz_localize("UTC").tz_convert("Asia/Tokyo"), 2: ROW.age.to_pytimedelta()},
+    ],
+)
+def test_times_are_held_by_the_models_clocks(at):
+    grid, mean = plot.slices(TIMED, "x", at=at)[0].lines[0].get_data()
+    close(mean, TIMED.predict(pd.DataFrame({"t": ROW.t, "x": grid, "age": ROW.age})))
+
+
+def test_an_axis_of_time_names_its_origin_and_unit():
+    labels = ["t (days from 2020-01-01)", "x", "age (days)"]
+    assert [ax.get_xlabel() for ax in plot.slices(TIMED)] == labels
+    mean, _ = plot.surface(TIMED, (0, 2), at={"x": 0.5})
+    assert [mean.get_xlabel(), mean.get_ylabel()] == labels[::2]
+
+
+def test_times_and_numbers_do_not_stand_for_each_other():
+    for model, at in ((TIMED, {"t": 3.0}), (TIMED, {"x": DATES[0]}), (MODEL, {0: DATES[0]})):
+        with pytest.raises(ValueError, match="but the model takes"):
+            plot.slices(model, at=at)

@@ -131,3 +131,9 @@ def test_float32_refusals():
         MODELS["neighbors"].predictor(np.float32)
     with pytest.raises(ValueError, match="dtype"):
         MODELS["drop-in"].predictor(int)
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_numbered_columns_are_not_names():
+    model = clone(MODELS["drop-in"]).fit(pd.DataFrame(X, columns=list("abc")), y)
+    close(model.predictor()(pd.DataFrame(Q)), model.predict(pd.DataFrame(Q)), 0)

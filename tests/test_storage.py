@@ -74,6 +74,24 @@ def test_version_1_files_open(name):
     close(np.array(answers(load(FIXTURES / f"version1_{name}.krigo")))[..., :3, :], expected)
 
 
+@pytest.mark.parametrize("name", ["rational", "periodic"])
+def test_version_1_files_with_a_scale_for_each_input_open(name, tmp_path):
+    expected = json.loads((FIXTURES / "version1_scales.json").read_text())[name]
+    model = load(FIXTURES / f"version1_{name}.krigo")
+    for each_model in (model, round_trip(model, tmp_path)):
+        close(np.array(answers(each_model))[:, :3], expected)
+
+
+@pytest.mark.parametrize("alpha", [1.0, np.ones(3), np.ones(40)])
+@pytest.mark.parametrize("name", ["regressor", "scaled"])
+def test_a_new_alpha_waits_for_the_next_fit(name, alpha, tmp_path):
+    model = clone(MODELS[name]).fit(FRAME, y).set_params(alpha=alpha)
+    loaded = round_trip(round_trip(model, tmp_path), tmp_path)
+    close(answers(loaded), answers(model))
+    close(loaded.loo().std, model.loo().std)
+    np.testing.assert_array_equal(loaded.alpha, alpha)
+
+
 def test_size_is_linear(tmp_path):
     round_trip(
         GaussianProcessRegressor(KERNELS["rbf"], optimizer=None).fit(*sample(2000)[:2]), tmp_path

@@ -2,12 +2,14 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 from sklearn.base import clone
 
 import krigo
+from krigo._estimators.drafts import CACHES
 from support import KERNELS, close, sample
 
 X, y, Q = sample(100)
@@ -55,3 +57,61 @@ def test_a_prediction_during_a_refit_is_the_old_or_the_new(model):
             seen = shared.predict(Q)
             assert any(np.array_equal(seen, each) for each in answers)
         refits.result()
+
+
+def read_everything(model):
+    """Fills whatever is computed on first use."""
+    model.predict(Q, True), model.loo(), model.predictor()
+    return {name: getattr(model, name, None) for name in dir(model) if name.endswith("_")}
+
+
+@pytest.mark.parametrize("method", ["fit", "update"])
+@pytest.mark.parametrize("model", PROCESSES, ids=lambda m: type(m).__name__)
+def test_only_what_was_set_meanwhile_reaches_the_new_model(model, method, monkeypatch):
+    shared, alone = (clone(model).fit(X[:50], y[:50]) for _ in range(2))
+    getattr(alone, method)(X[50:], -y[50:])
+    adopt = type(model)._adopt
+
+    def meanwhile():
+        read_everything(shared)
+        shared.set_params(random_state=7).note_ = "mine"
+
+    def interrupted(*arguments):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(meanwhile).result()
+        adopt(*arguments)
+
+    monkeypatch.setattr(type(model), "_adopt", interrupted)
+    getattr(shared, method)(X[50:], -y[50:])
+    assert (shared.random_state, shared.note_) == (7, "mine")
+    close(shared.predict(Q, True), alone.predict(Q, True), 0)
+    name = "L_" if hasattr(alone, "L_") else "feature_importances_"
+    close(getattr(shared, name), getattr(alone, name), 0)
+
+
+@pytest.mark.parametrize("model", PROCESSES, ids=lambda m: type(m).__name__)
+def test_a_reader_writes_nothing_but_the_listed_caches(model):
+    fitted = clone(model).fit(X, y)
+    before = vars(fitted).copy()
+    read_everything(fitted)
+    assert {k for k, v in vars(fitted).items() if before.get(k) is not v} <= CACHES
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "slow"),
+    [
+        (PROCESSES[0], "feature_importances_", "krigo._auto.attributes.importances"),
+        (PROCESSES[1], "L_", "krigo._estimators.watched.with_state"),
+    ],
+)
+def test_a_cache_that_a_refit_overtakes_stays_with_the_old_model(model, name, slow, monkeypatch):
+    shared, original = clone(model).fit(X[:50], y[:50]), resolve_name(slow)
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        shared.fit(X[50:], -y[50:])
+        return original(*arguments)
+
+    monkeypatch.setattr(slow, overtaken)
+    close(getattr(shared, name), getattr(clone(model).fit(X[:50], y[:50]), name), 0)
+    close(getattr(shared, name), getattr(clone(model).fit(X[50:], -y[50:]), name), 0)

@@ -112,6 +112,7 @@ def test_frozen_scaling_survives_fits_and_clones():
 def test_one_point_needs_no_axis_of_rows(form):
     model = scaled(X, y)
     close(model.predict(form(Q[0]), return_std=True), model.predict(Q[:1], return_std=True), 0)
+    close(model.predictor()(form(Q[0]), True), model.predict(Q[:1], return_std=True), 0)
     close(model.transform_X(form(Q[0])), model.transform_X(Q[:1]), 0)
 
 

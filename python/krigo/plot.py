@@ -3,6 +3,8 @@
 Inputs are named by position or, for a model fitted on a data frame, by column name.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +16,7 @@ from scipy.stats import norm
 from sklearn.utils import check_scalar
 
 from krigo._base.typing import Floats
+from krigo._base.validation import in_numbers, refuse_masked
 from krigo._estimators.kriging import Kriging
 from krigo._process.protocol import LATENT, NOISY
 
@@ -32,14 +35,30 @@ class _View:
         self.X, y = self._model.training_data()
         self.y = self._own(y)
         self.names = [*state.get("feature_names_in_", (f"x{j}" for j in range(self.X.shape[1])))]
+        self._clocks = state.get("_clocks", {})
         self.at = np.median(self.X, axis=0)
-        if hasattr(at, "items"):  # a dict or a pandas Series
-            for key, value in at.items():
-                self.at[self.position(key)] = value
-        elif at is not None:
-            self.at = np.ravel(at).astype(np.float64)
-        if len(self.at) != len(self.names):
-            raise ValueError(f"at must give one value for each of the {len(self.names)} inputs.")
+        if at is not None:
+            self._hold(at)
+
+    def _hold(self, at: Any) -> None:
+        """Read the values as a query's are read, so that dates count by the model's clocks."""
+        if not hasattr(at := refuse_masked(at, "at"), "items"):  # as a dict or a Series has
+            values = np.ravel(np.array(at, dtype=object) if isinstance(at, list | tuple) else at)
+            if len(values) != len(self.names):
+                raise ValueError(f"at must give one value for each of the {len(self.at)} inputs.")
+            at = dict(enumerate(values))
+        given, row = (
+            {self.position(key): value for key, value in at.items()},
+            self.at.astype(object),
+        )
+        for column, value in given.items():
+            (row[column],) = np.ravel(value)
+        clocks = {column: clock for column, clock in self._clocks.items() if column in given}
+        self.at = in_numbers(row[None], clocks)[0].astype(np.float64)
+
+    def label(self, column: int) -> str:
+        clock = self._clocks.get(column)
+        return f"{self.names[column]}" + (f" ({clock.unit})" if clock else "")
 
     def _own(self, values: Floats) -> Floats:
         return values.reshape(len(values), -1)[:, self._column]
@@ -147,7 +166,7 @@ def slices(
         # With more inputs, the rows do not lie on the slice, so they only show the range.
         alpha = 0.8 if len(view.names) == 1 else 0.15
         ax.plot(view.X[shown, column], view.y[shown], ".k", ms=3, alpha=alpha, label="data")
-        _label(ax, view.names[column], "response" if ax is panels[0] else "")
+        _label(ax, view.label(column), "response" if ax is panels[0] else "")
     panels[0].legend(fontsize="small")
     return panels
 
@@ -196,7 +215,7 @@ def surface(
         ax.figure.colorbar(ax.contourf(x, y, field, levels=16, cmap=colours), ax=ax)
         ax.plot(view.X[shown, across], view.X[shown, up], ".w", ms=2, alpha=0.7)
         ax.set_title(title)
-        _label(ax, view.names[across], view.names[up])
+        _label(ax, view.label(across), view.label(up))
     return panels
 
 

@@ -172,7 +172,8 @@ def test_copies_keep_the_hyperparameters_of_a_kernel_that_pickles_itself(kind, n
     expected, predictor = model.predict(Q, True), model.predictor()
     assert model.kernel_.theta[0] < np.log(20)
     copies = [deepcopy(model), pickle.loads(pickle.dumps(model))]
-    copies += [model.to_sklearn()] if kind is GaussianProcessRegressor else []
+    if kind is GaussianProcessRegressor:
+        copies += [model.to_sklearn(), pickle.loads(pickle.dumps(model.to_sklearn()))]
     for copy in copies:
         close(copy.kernel_.theta, model.kernel_.theta, 0)
         close(copy.predict(Q, True), expected, 1e-7)
@@ -198,16 +199,20 @@ def test_an_optimiser_may_read_the_model_that_it_fits():
     close(fit(GaussianProcessRegressor), fit(Stock))
 
 
+def peak(a, b):
+    return -((a - 1) ** 2) - b**2
+
+
 def test_bayesian_optimization_runs_on_it(monkeypatch):
     monkeypatch.setattr(
         "bayes_opt.bayesian_optimization.GaussianProcessRegressor", GaussianProcessRegressor
     )
-    search = BayesianOptimization(
-        lambda a, b: -((a - 1) ** 2) - b**2, {"a": (-2, 2), "b": (-2, 2)}, random_state=0, verbose=0
-    )
+    search = BayesianOptimization(peak, {"a": (-2, 2), "b": (-2, 2)}, random_state=0, verbose=0)
     search.maximize(init_points=5, n_iter=12)
     assert type(search._gp) is GaussianProcessRegressor
     assert search.max["target"] > -0.01
+    exported = pickle.loads(pickle.dumps(search._gp.to_sklearn()))
+    close(exported.kernel_.theta, search._gp.kernel_.theta, 0)
 
 
 def test_an_optimiser_may_share_or_pickle_the_objective():

@@ -1,7 +1,9 @@
 """Plain facts about the rows of a table."""
 
+import sys
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from krigo._base.typing import Floats, Indices, Rows
@@ -9,6 +11,22 @@ from krigo._base.typing import Floats, Indices, Rows
 
 def is_numeric(X: Rows) -> bool:
     return X.ndim == 2 and X.dtype.kind in "fiub"
+
+
+def is_lazy(X: Any) -> bool:
+    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def is_missing(value: Any) -> bool:
+    """None, pandas' NA, or a NaN or NaT, which differ from themselves."""
+    blank = getattr(nw.dependencies.get_pandas(), "NA", None)
+    return value is None or value is blank or bool(value != value)
+
+
+def as_table(X: Any) -> Any:
+    """A record batch as a table: neither narwhals nor scikit-learn sees its names otherwise."""
+    arrow = nw.dependencies.get_pyarrow()
+    return arrow.Table.from_batches([X]) if arrow and isinstance(X, arrow.RecordBatch) else X
 
 
 def moments(values: Rows) -> tuple[Floats, Floats]:

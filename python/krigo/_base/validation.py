@@ -8,23 +8,28 @@ from numpy.typing import ArrayLike
 from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import validate_data
 
-from krigo._base.data import is_numeric
+from krigo._base.data import as_table, is_lazy, is_missing, is_numeric
 from krigo._base.times import Clocks, TimeColumns
-from krigo._base.typing import Floats, Rows
+from krigo._base.typing import Floats, Indices, Rows
 
 
-def refuse_masked(values: Any, name: str) -> None:
-    """A conversion would drop the mask, and keep the placeholders under it."""
+def refuse_masked(values: Any, name: str) -> Any:
+    """A conversion would drop the mask, and keep the placeholders under it.
+
+    Returns the values: computed if they were lazy, since only then does a mask show.
+    """
+    values = values.compute() if is_lazy(values) else values
     parts = values if isinstance(values, list | tuple) else [values]
     if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):
         raise ValueError(f"{name} has masked values. Leave those rows out, or fill them in.")
+    return values
 
 
 def as_numbers(values: Any, name: str) -> Any:
     """Refuse what would turn into numbers that do not mean what was given."""
     if type(values) is np.ndarray and values.dtype.kind == "f":
         return values
-    refuse_masked(values, name)
+    values = as_table(refuse_masked(values, name))
     table = np.reshape(np.asarray(values), (-1, 1)) if is_flat(values) else values
     if TimeColumns(table).times:
         raise ValueError(
@@ -70,8 +75,7 @@ def in_numbers(X: Any, clocks: Clocks | None) -> Any:
     """X in its own container, with days for its times. Without `clocks`, times are refused."""
     if clocks is None:
         return as_numbers(X, "X")
-    refuse_masked(X, "X")
-    return TimeColumns(X).in_days(clocks)
+    return TimeColumns(refuse_masked(X, "X")).in_days(clocks)
 
 
 def validated_rows(estimator: object, X: Any, y: Any, **rules: Any) -> tuple[Rows, Floats]:
@@ -99,6 +103,22 @@ def known_noise(noise_variance: ArrayLike, rows: int, targets: int) -> Floats:
             f"got shape {noise.shape}."
         )
     return np.broadcast_to(noise.reshape(len(noise), -1), (rows, targets))
+
+
+def group_numbers(groups: ArrayLike, rows: int) -> Indices:
+    """Check a label for each training row, and number the labels in sorted order."""
+    groups = refuse_masked(groups, "groups")
+    if np.shape(groups) not in ((rows,), (rows, 1)):
+        raise ValueError(f"groups must have one label for each of the {rows} training rows.")
+    # As objects, since a NaN among strings would become the string "nan".
+    given = np.ravel(np.array(groups, dtype=object) if isinstance(groups, list | tuple) else groups)
+    missing = [*map(is_missing, given)] if given.dtype == object else given != given
+    if np.any(missing):
+        raise ValueError(f"groups has a missing label in row {np.argmax(missing)}.")
+    distinct, numbers = np.unique(np.ravel(groups), return_inverse=True)
+    if len(distinct) < 2:
+        raise ValueError("groups must have at least two different labels.")
+    return numbers
 
 
 def as_levels(quantiles: ArrayLike) -> Floats:

@@ -14,6 +14,9 @@ from weakref import WeakValueDictionary
 Estimator = TypeVar("Estimator")
 State: TypeAlias = dict[str, Any]
 
+CACHES = frozenset({"L_", "_factor", "_importances"})
+"""All that a reader may add to a state. It belongs to that fit, and never passes to the next."""
+
 
 class _Writers:
     """A lock for each estimator that is being written, kept apart so that it stays picklable."""
@@ -62,8 +65,10 @@ def draft_of(estimator: Estimator) -> Iterator[Estimator]:
             yield draft
         finally:
             _open.by_id = outer
-        # What was set on the estimator itself meanwhile stays.
-        now = vars(estimator).copy()
-        meanwhile = {k: v for k, v in now.items() if k not in before or before[k] is not v}
-        drafted = {k: v for k, v in vars(draft).items() if k not in before or before[k] is not v}
-        estimator.__dict__ = vars(draft) | meanwhile | drafted
+        # What a program set on the estimator itself meanwhile stays.
+        now = {k: v for k, v in vars(estimator).copy().items() if k not in CACHES}
+        estimator.__dict__ = vars(draft) | _changes(before, now) | _changes(before, vars(draft))
+
+
+def _changes(before: State, after: State) -> State:
+    return {k: v for k, v in after.items() if k not in before or before[k] is not v}

@@ -1,5 +1,7 @@
 """The methods that the three Gaussian process estimators share."""
 
+from __future__ import annotations
+
 import warnings
 from typing import Any, ClassVar, Self
 
@@ -8,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils import check_random_state
 
 from krigo._base.typing import Floats, Rows, Seed
-from krigo._base.validation import as_levels, known_noise, refuse_masked, validated_rows
+from krigo._base.validation import as_levels, group_numbers, known_noise, validated_rows
 from krigo._estimators.drafts import State, draft_of
 from krigo._estimators.queries import ReadsQueries
 from krigo._process.leave_out import LeaveOut
@@ -214,16 +216,8 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         >>> five_fold.mean.shape
         (60,)
         """
-        model, labels = self._predictive(self.__dict__), None
-        if groups is not None:
-            refuse_masked(groups, "groups")
-            if np.shape(groups) not in ((model.rows,), (model.rows, 1)):
-                raise ValueError(
-                    f"groups must have one label for each of the {model.rows} training rows."
-                )
-            distinct, labels = np.unique(np.ravel(groups), return_inverse=True)
-            if len(distinct) < 2:
-                raise ValueError("groups must have at least two different labels.")
+        model = self._predictive(self.__dict__)
+        labels = None if groups is None else group_numbers(groups, model.rows)
         return LeaveOut(*map(by_target, vars(model.leave_out(labels)).values()))
 
     def update(self, X: ArrayLike, y: ArrayLike, noise_variance: ArrayLike | None = None) -> Self:
@@ -249,7 +243,7 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         """
         with draft_of(self) as draft:
             targets = draft._predictive(vars(draft), mean_only=True).targets
-            X, rules = draft._convertible(X, vars(draft))
+            X, rules = draft._inputs(vars(draft)).convertible(X)
             rows, values = validated_rows(draft, X, y, reset=False, **rules)
             values = values.reshape(len(rows), -1)
             if values.shape[1] != targets:
@@ -308,5 +302,4 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         (60,)
         """
         state = self.__dict__
-        names, clocks = state.get("feature_names_in_"), state.get("_clocks")
-        return Predictor(self._predictive(state), dtype, names, clocks)
+        return Predictor(self._predictive(state), dtype, self._inputs(state))

@@ -1,32 +1,52 @@
 """Reading the rows that a fitted estimator is asked about."""
 
+from __future__ import annotations
+
 from typing import Any
 
-import numpy as np
-from sklearn.utils.validation import validate_data
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
 
+from krigo._base.inputs import Inputs
 from krigo._base.typing import Rows
-from krigo._base.validation import in_numbers, ready_queries, refuse_masked
+from krigo._base.validation import as_numbers, ready_queries
 from krigo._estimators.drafts import State, with_state
 
 
 class ReadsQueries:
     def _takes_numbers(self) -> bool:
-        """False for a kernel of other objects, such as strings."""
         return True
 
-    def _convertible(self, X: Any, state: State) -> tuple[Any, dict[str, Any]]:
-        """X with nothing left that a conversion would misread, and the rules for converting it."""
-        if self._takes_numbers():
-            return in_numbers(X, state.get("_clocks")), {}
-        refuse_masked(X, "X")
-        return X, {"dtype": None, "ensure_2d": False}
+    def _inputs(self, state: State) -> Inputs:
+        width, names = state.get("n_features_in_"), state.get("feature_names_in_")
+        return Inputs(width, names, state.get("_clocks"), self._takes_numbers())
 
     def _queries(self, X: Any, state: State) -> Rows:
-        """X as an array, by the short way or else by scikit-learn's checks."""
+        """X as an array, by the short way if there is one."""
         if not state.get("_clocks"):
             ready = ready_queries(X, state.get("n_features_in_"), state.get("feature_names_in_"))
             if ready is not None:
                 return ready
-        X, rules = self._convertible(X, state)
-        return np.asarray(validate_data(with_state(self, state), X, reset=False, **rules))
+        return self._inputs(state).read(X, with_state(self, state))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
+        """Return R^2, the share of the variance of y that the predictions explain.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+        y : array-like of shape (m,) or (m, targets)
+        sample_weight : array-like of shape (m,), optional
+
+        Returns
+        -------
+        float
+            With several targets, the mean of theirs.
+
+        Examples
+        --------
+        >>> krigo.Kriging().fit(X[:50], y[:50]).score(X[50:], y[50:]) > 0.9
+        True
+        """
+        weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
+        return RegressorMixin.score(self, X, as_numbers(y, "y"), weights)

@@ -1,5 +1,7 @@
 """The drop-in replacement for scikit-learn's regressor."""
 
+from __future__ import annotations
+
 from copy import deepcopy
 from functools import cache, partial
 from typing import Any, Self
@@ -28,6 +30,7 @@ from krigo._process.likelihood import Loss, likelihood
 from krigo.kernels import Kernel
 from krigo.kernels._copies import copy_kernel
 from krigo.kernels._resolved import resolve
+from krigo.kernels._translate import require_isotropic
 
 # Below this the optimiser's Python outweighs an evaluation; above, one evaluation fills the cores.
 _ROWS_FOR_PARALLEL_RESTARTS = range(120, 700)
@@ -121,7 +124,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         state.pop("_untouched", None)  # it stays with the earlier model
         self.kernel_ = clone(_default_kernel() if self.kernel is None else self.kernel)
         self._rng = check_random_state(self.random_state)
-        X, rules = self._convertible(X, state)
+        X, rules = self._inputs(state).convertible(X)
         rows, response = validated_rows(self, X, y, **rules)
         self._store_training_data(self._learn_inputs(rows), response)
         optimum = self._optimize(self._model(state)) if self.optimizer is not None else None
@@ -197,6 +200,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         theta = self.kernel_.theta
         if len(theta) == 0:
             return None
+        require_isotropic(self.kernel_, only_if_free=True)
         bounds = self.kernel_.bounds
         if self.n_restarts_optimizer > 0 and not np.isfinite(bounds).all():
             raise ValueError(
@@ -284,7 +288,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         return prior.predict(self._prior_inputs(X), return_std, return_cov)
 
     def _prior_inputs(self, X: ArrayLike) -> Any:
-        return self._convertible(X, self.__dict__)[0]
+        return self._inputs(self.__dict__).convertible(X)[0]
 
     def sample_y(
         self,

@@ -1,8 +1,9 @@
 """The drop-in regressor on standardised inputs."""
 
+from __future__ import annotations
+
 from typing import Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
@@ -10,8 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
+from krigo._base.inputs import Inputs
 from krigo._base.typing import Floats, Rows
-from krigo._base.validation import as_numbers, is_flat, refuse_masked
+from krigo._base.validation import as_numbers
 from krigo._estimators.drafts import State
 from krigo._estimators.regressor import GaussianProcessRegressor
 from krigo._estimators.watched import Watched
@@ -143,12 +145,8 @@ class ScaledGaussianProcessRegressor(GaussianProcessRegressor):
         self._check_width(X, self.x_mean_)
         return self._input_map(self.__dict__)(X)
 
-    def _queries(self, X: Any, state: State) -> Rows:
-        if is_flat(X) and np.asarray(X).shape == np.shape(state.get("x_mean_", [])):
-            refuse_masked(X, "X")
-            # A row of a frame keeps its names.
-            X = X.to_frame().T if nw.dependencies.is_pandas_series(X) else np.asarray(X)[None]
-        return super()._queries(X, state)
+    def _inputs(self, state: State) -> Inputs:
+        return super()._inputs(state)._replace(point=np.shape(state.get("x_mean_", 0)))
 
     def _prior_inputs(self, X: ArrayLike) -> Any:
         return self.transform_X(X) if "x_mean_" in self.__dict__ else super()._prior_inputs(X)

@@ -1,22 +1,17 @@
 """A fitted model frozen into a callable."""
 
-import sys
+from __future__ import annotations
+
 from typing import Any, NoReturn
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from sklearn.utils import check_array
 
-from krigo._base.times import Clocks
-from krigo._base.typing import Rows
-from krigo._base.validation import as_levels, in_numbers, ready_queries, refuse_masked
+from krigo._base.data import is_lazy
+from krigo._base.inputs import Inputs
+from krigo._base.validation import as_levels
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
 from krigo._serving.precision import float32_error
-
-
-def _is_lazy(X: Any) -> bool:
-    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 class Predictor:
@@ -37,26 +32,31 @@ class Predictor:
     >>> mean, std = predict([[0.2, 0.7]], return_std=True)
     """
 
-    __slots__ = ("_clocks", "_model", "_names", "_predict", "_width", "dtype", "error")
-    _clocks: Clocks | None
+    __slots__ = ("_inputs", "_model", "_predict", "_takes_point", "_takes_times", "dtype", "error")
+    _inputs: Inputs
     _model: Predictive
-    _names: Rows | None
     _predict: Predict
-    _width: int | None  # None if the inputs are not numbers
+    _takes_point: bool
+    _takes_times: bool
     dtype: np.dtype[Any]
     error: float
 
-    def __init__(
-        self, model: Predictive, dtype: DTypeLike, names: Rows | None, clocks: Clocks | None
-    ) -> None:
+    def __init__(self, model: Predictive, dtype: DTypeLike, inputs: Inputs) -> None:
         dtype = np.dtype(dtype)
         if dtype not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, got {dtype}.")
         model = model.frozen()
         predict = model.predicting(dtype)
-        error = float32_error(model, predict) if dtype == np.float32 else 0.0
-        values = clocks, model, names, predict, model.width, dtype, error
-        for name, value in zip(self.__slots__, values, strict=True):
+        values = {
+            "_inputs": inputs._replace(width=model.width, are_numbers=model.width is not None),
+            "_model": model,
+            "_predict": predict,
+            "_takes_point": bool(inputs.point),
+            "_takes_times": bool(inputs.clocks),
+            "dtype": dtype,
+            "error": float32_error(model, predict) if dtype == np.float32 else 0.0,
+        }
+        for name, value in values.items():
             object.__setattr__(self, name, value)
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
@@ -65,7 +65,7 @@ class Predictor:
     __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Predictor, (self._model, self.dtype, self._names, self._clocks)
+        return Predictor, (self._model, self.dtype, self._inputs)
 
     def __call__(
         self, X: ArrayLike, return_std: bool = False, *, include_noise: bool = True, out: Any = None
@@ -95,10 +95,15 @@ class Predictor:
         True
         """
         spread = (NOISY if include_noise else LATENT) if return_std else MEAN_ONLY
-        if type(X) is not np.ndarray or X.dtype.kind != "f" or self._clocks:
-            if _is_lazy(X):
+        if (
+            type(X) is not np.ndarray
+            or X.dtype.kind != "f"
+            or self._takes_times
+            or (self._takes_point and X.ndim == 1)
+        ):
+            if is_lazy(X):
                 return self._lazily(X, return_std, include_noise, out)
-            X = self._queries(X)
+            X = self._inputs.read(X)
         if out is None:
             mean = std = None
         elif return_std and not (isinstance(out, tuple | list) and len(out) == 2):
@@ -130,30 +135,22 @@ class Predictor:
         (60, 2)
         """
         levels = as_levels(quantiles)
-        if _is_lazy(X):
+        if is_lazy(X):
             from krigo._serving.dask import quantile_blocks  # needs the dask extra
 
-            return quantile_blocks(self, X, self._width, self._targets(), levels, include_noise)
-        result = self._model.quantiles(self._queries(X), levels, include_noise)
+            width = self._inputs.width
+            return quantile_blocks(self, X, width, self._targets(), levels, include_noise)
+        result = self._model.quantiles(self._inputs.read(X), levels, include_noise)
         return (result if self._targets() else result[..., 0]).astype(self.dtype, copy=False)
 
     def _targets(self) -> tuple[int, ...]:
         return (self._model.targets,) if self._model.targets > 1 else ()
-
-    def _queries(self, X: Any) -> Rows:
-        if self._width is None:
-            refuse_masked(X, "X")
-            return np.asarray(X)
-        names = self._names if nw.dependencies.is_into_dataframe(X) else None
-        if not self._clocks and (ready := ready_queries(X, self._width, names)) is not None:
-            return ready
-        if names is not None and (given := nw.from_native(X).columns) != names.tolist():
-            raise ValueError(f"X has columns {given}, but the model has {names.tolist()}.")
-        return np.asarray(check_array(in_numbers(X, self._clocks), input_name="X"))
 
     def _lazily(self, X: Any, return_std: bool, include_noise: bool, out: Any) -> Any:
         from krigo._serving.dask import predict_blocks  # needs the dask extra
 
         if out is not None:
             raise ValueError("out cannot be used with a Dask array, whose result is lazy.")
-        return predict_blocks(self, X, self._width, self._targets(), return_std, include_noise)
+        return predict_blocks(
+            self, X, self._inputs.width, self._targets(), return_std, include_noise
+        )

@@ -1,5 +1,7 @@
 """Saving and loading estimators. A file holds data and hyperparameters, and no factor."""
 
+from __future__ import annotations
+
 import os
 import zipfile
 from pathlib import Path

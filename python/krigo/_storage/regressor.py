@@ -49,10 +49,10 @@ def restore(model: GaussianProcessRegressor, content: dict[str, Any]) -> None:
 
 
 def _edited_factor(model: GaussianProcessRegressor) -> Any:
-    """L, if a program has edited the model so that L L' is no longer its covariance."""
+    """L, if edits or a new `alpha` mean that L L' is not the covariance that `restore` builds."""
     process, untouched = model._predictive(model.__dict__), model.__dict__.get("_untouched")
-    kernel, (X, _, noise, _, _), _, _ = process.model
-    same_alpha = np.size(model.alpha) in (1, len(X)) and np.all(noise.known == model.alpha)
+    kernel, (X, _, noise, _, _), _, _ = model._model(model.__dict__)
+    same_alpha = np.array_equal(noise.known, process.model.data.noise.known)
     if same_alpha and untouched is not None and untouched.process is process:
         return None
     assert process.solution.factor is not None

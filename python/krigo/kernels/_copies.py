@@ -32,8 +32,13 @@ def _restore(value: Any, parameters: list[dict[str, Any]]) -> None:
 
 
 def copy_kernel(kernel: Kernel) -> Kernel:
+    """A copy whose own pickles are true as well, if its recipe wraps a kernel of a base class."""
     copy, parameters = deepcopy((kernel, _parameters(kernel)))
     _restore(copy, parameters)
+    for wrapper in _with_own_recipe(copy):
+        for part in wrapper.__reduce__()[1]:
+            if isinstance(part, Kernel) and type(part) in type(wrapper).__bases__:
+                part.set_params(**wrapper.get_params(deep=False))
     return copy
 
 

@@ -1,5 +1,7 @@
 """Any kernel, resolved once into the form in which the core evaluates it."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
@@ -43,7 +45,7 @@ class Resolved(HoldsKernels, ABC):
     def between(self, X: Rows, queries: Rows, *, noisy: bool, joint: bool) -> Operands:
         """What stands for `source(queries, X)` and, with `joint`, for it among the queries."""
 
-    def with_theta(self, theta: Floats) -> "Resolved":
+    def with_theta(self, theta: Floats) -> Resolved:
         return resolve(_at(self.source, theta))
 
     def variance(self, X: Rows, noisy: bool = True) -> Floats:
@@ -109,6 +111,7 @@ class Native(Resolved):
         return _core.shortest_scales(self.description, inputs)
 
     def theta_roles(self, inputs: int) -> list[tuple[str, int]]:
+        require_isotropic(self.source, only_if_free=True)
         return _core.theta_roles(self.description, inputs)
 
 

@@ -32,21 +32,29 @@ def _describe(kernel: kernels.Kernel) -> Description:
     return _RULES[type(kernel)](kernel)
 
 
-def require_isotropic(kernel: kernels.Kernel) -> None:
-    """Refuse several values where a stock kernel has room for one, anywhere in the tree."""
+def _require_one(kernel: kernels.Kernel, name: str) -> None:
+    if not isinstance(value := getattr(kernel, name), float) and np.size(value) != 1:
+        raise ValueError(
+            f"{type(kernel).__name__} is isotropic only: its {name} must be one number, got "
+            f"{np.size(value)}. Use RBF or Matern, or OnColumns for each input."
+        )
+
+
+def require_isotropic(kernel: kernels.Kernel, only_if_free: bool = False) -> None:
+    """Refuse several values where a stock kernel has room for one, anywhere in the tree.
+
+    The core can evaluate a scale for each input. The class itself cannot, nor hold them in theta.
+    """
     for name in _ONE_FOR_ALL_INPUTS.get(type(kernel), ()):
-        if not isinstance(value := getattr(kernel, name), float) and np.size(value) != 1:
-            raise ValueError(
-                f"{type(kernel).__name__} is isotropic only: its {name} must be one number, got "
-                f"{np.size(value)}. Use RBF or Matern, or OnColumns for each input."
-            )
+        if not only_if_free or _free(getattr(kernel, f"{name}_bounds")):
+            _require_one(kernel, name)
     for part in vars(kernel).values():
         if isinstance(part, kernels.Kernel):
-            require_isotropic(part)
+            require_isotropic(part, only_if_free)
 
 
 def _isotropic(kernel: Any, family: str, scale: str, shape: str) -> Description:
-    require_isotropic(kernel)
+    _require_one(kernel, shape)
     values = (getattr(kernel, name + end) for name in (scale, shape) for end in ("", "_bounds"))
     return _radial(family, *values)
 
