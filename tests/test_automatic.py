@@ -64,6 +64,7 @@ def test_two_inputs_among_a_hundred(seed):
 def test_pure_noise(seed):
     model = Kriging().fit(R(seed).random((50, 20)), R(seed + 99).standard_normal(50))
     assert "Nothing was found" in model.summary()
+    assert not model.feature_importances_.any()
 
 
 @pytest.mark.parametrize("value", [10, -3, 1e7])
@@ -199,3 +200,87 @@ def test_bootstrap_intervals_hold_among_the_data_and_beyond(kernel):
         )
         held.append(((lower <= f(Q)) & (f(Q) <= upper)).reshape(2, -1).mean(axis=1))
     assert np.mean(held, axis=0).min() >= 0.92
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", ["rare hits", "counts", "hurdle"])
+def test_rare_events_are_no_errors(kind, seed):
+    rng = R(seed)
+    X = rng.random((2150, 2))
+    y = {
+        "rare hits": 1.0 * (rng.random(2150) < 0.02 + 0.12 * X[:, 0]),
+        "counts": rng.poisson(0.05 + 0.2 * X[:, 0]),
+        "hurdle": (rng.random(2150) < 0.15) * rng.exponential(3, 2150),
+    }[kind]
+    model = Kriging().fit(X[:150], y[:150])
+    assert len(model.outliers_) == 0
+    assert model.predict(X).mean() == pytest.approx(y[:150].mean(), rel=0.3)
+    # By the quantiles: for such counts, even the true mean and std would hold only 86%.
+    assert inside(model, X[150:], y[150:])[0].mean() > 0.88
+
+
+def test_a_gross_error_among_ties():
+    X, y, _ = noisy(150)
+    assert Kriging().fit(X, [9999, *np.round(y[1:])]).outliers_.tolist() == [0]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_response_that_is_mostly_zero(seed):
+    X = R(seed).random((2100, 6))
+    y = np.maximum(0, X[:, :4].prod(axis=1) - 0.2)
+    model = Kriging().fit(X[:100], y[:100])
+    assert len(model.outliers_) == 0
+    assert np.abs(model.predict(X)).max() < 1
+    assert coverage(model, X[100:], y[100:]) > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("shape", [0.3, 0.5, 1])
+def test_a_transform_keeps_the_mean(shape, seed):
+    rng = R(seed)
+    X = rng.random((150, 2))
+    y = rng.gamma(shape, 1 + 2 * X[:, 0])
+    assert abs(Kriging().fit(X, y).predict(X).mean() - y.mean()) < 2 * y.std() / np.sqrt(150)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_known_noise_that_grows_with_the_response(seed):
+    rng = R(seed)
+    X = rng.random((150, 2))
+    truth = np.exp(X @ [2, 1])
+    model = Kriging().fit(X, rng.normal(truth, truth / 4), (truth / 4) ** 2)
+    assert np.mean(model.predict(X) / truth) == pytest.approx(1, abs=0.04)
+
+
+def test_a_response_over_many_decades():
+    X = R(0).random((560, 2))
+    y = 10 ** (X @ [-14, 1])
+    model = Kriging().fit(X[:60], y[:60])
+    assert np.median(np.abs(model.predict(X[60:]) / y[60:] - 1)) < 0.01
+
+
+def test_nothing_is_predicted_beyond_a_limit():
+    X, y, Q = noisy(100, level=0.2)
+    model = Kriging().fit(X, np.maximum(y - 0.7, 0))
+    assert "does not go below 0" in model.summary()
+    assert min(model.predict(Q).min(), model.sample_y(Q[:50], 50).min()) == 0
+    assert not model.predict_gradient(Q)[model.predict(Q) == 0].any()
+
+
+def test_an_effect_that_no_other_level_predicts_is_not_chance():
+    X = grid(3, 3, 3)
+    text = Kriging().fit(X, R(0).normal(10 * (X[:, 0] - 0.5) ** 2, 0.02)).summary()
+    assert "There is a pattern" in text
+
+
+def test_length_scales_along_a_turned_axis():
+    X = R(0).random((80, 3))
+    scales = Kriging().fit(X, np.sin(8 * X.sum(axis=1))).length_scales_
+    assert np.all((scales > 0.1) & (scales < 2))
+
+
+def test_resamples_are_means_under_a_transform():
+    rng, Q = R(0), [[0.2, 0.5], [0.8, 0.5]]
+    X = rng.random((150, 2))
+    model = Kriging().fit(X, rng.lognormal(2 * X[:, 0]))
+    close(bootstrap(model, Q, 200, random_state=0).predictions.mean(axis=0), model.predict(Q), 0.1)

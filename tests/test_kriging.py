@@ -8,7 +8,7 @@ import pytest
 from sklearn.model_selection import KFold, cross_val_predict
 
 from krigo import Kriging, build_kriging_candidate_kernels
-from krigo.kernels import RBF, Spherical
+from krigo.kernels import RBF, RationalQuadratic, Spherical
 from support import KERNELS, C, White, close, dataset, sample, surface, universal_kriging
 
 X, y, Q = sample(120)
@@ -292,3 +292,13 @@ def test_update_refuses_to_lose_a_column():
 def test_reversed_bounds():
     with pytest.raises(ValueError, match="lower one first"):
         Kriging(RBF(1.0, (10, 0.1))).fit(X, y)
+
+
+def test_an_isotropic_kernel_with_several_scales_is_evaluated_but_not_fitted():
+    scales = np.array([1.0, 2.0, 3.0])
+    options = {"optimize": False, "standardize": False}
+    several = Kriging(RationalQuadratic(scales) + White(0.1), **options).fit(X, y)
+    one = Kriging(RationalQuadratic() + White(0.1), **options).fit(X / scales, y)
+    close(several.predict(Q), one.predict(Q / scales))
+    with pytest.raises(ValueError, match="isotropic only"):
+        several.set_params(optimize=True).fit(X, y)

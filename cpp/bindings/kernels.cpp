@@ -62,11 +62,18 @@ py::array shortest_scales(py::handle description, Index inputs) {
     Keeper keep;
     std::vector<double> scales(inputs, std::numeric_limits<double>::infinity());
     const Kernel kernel = parse_kernel(description, inputs, keep);
+    const auto shorten = [&](Index j, double scale) { scales[j] = std::min(scales[j], scale); };
     for (const Node& node : kernel.nodes)
         if (node.kind == Kind::radial)
             for (const auto& [column, scale, terms] :
-                 std::span(kernel.features).subspan(node.first_feature, node.features))
-                if (column >= 0) scales[column] = std::min(scales[column], scale.value);
+                 std::span(kernel.features).subspan(node.first_feature, node.features)) {
+                if (column >= 0)
+                    shorten(column, scale.value);
+                else // a turned axis, along which each input moves by its coefficient
+                    for (Index i = terms.begin; i < terms.end; ++i)
+                        shorten(kernel.terms[i].column,
+                                scale.value / std::abs(std::log(kernel.terms[i].parameter.value)));
+            }
     return py::array_t<double>(inputs, scales.data());
 }
 

@@ -47,7 +47,9 @@ std::unique_ptr<PosteriorDensity> with_prior(Likelihood& likelihood, py::handle 
     const Input centre = keep(prior.attr("centre")), scale = keep(prior.attr("scale"), centre.rows),
                 degrees = keep(prior.attr("degrees"), centre.rows),
                 parent = keep(prior.attr("parent"), centre.rows);
-    require(centre.rows >= likelihood.size(), "The prior does not match theta.");
+    require(centre.rows >= likelihood.size() && centre.data && scale.data && degrees.data &&
+                parent.data,
+            "The prior does not match theta.");
     Prior result;
     for (Index i = 0; i < centre.rows; ++i) {
         result.entries.push_back(

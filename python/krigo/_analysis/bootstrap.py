@@ -1,13 +1,15 @@
 """Predictions from models of resampled rows."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.interpolate import make_interp_spline
+from scipy.special import ndtr, ndtri
 from sklearn.utils import check_random_state, check_scalar
 
 from krigo._base.memory import require_memory
@@ -23,6 +25,7 @@ from krigo._process.process import Method, Process
 from krigo._search.refit import Refit
 
 _BATCH = 25  # resamples in a task; fixed, so that the result does not depend on the workers
+_SCORES = np.linspace(-4, 4, 17)  # normal ones, in which a quantile is nearly linear
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,7 @@ class Bootstrap:
     """
 
     predictions: Floats
-    _quantiles: Callable[[Floats], Floats] = field(repr=False)  # of the fitted model's function
+    _quantiles: Floats = field(repr=False)  # of the fitted model's function, at _SCORES
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """Return the ends of an interval for the function.
@@ -67,7 +70,7 @@ class Bootstrap:
         levels = np.array([1 - level, 1 + level]) / 2
         (lower, upper), own = (
             np.quantile(self.predictions, levels, axis=0),
-            by_target(self._quantiles(levels)),
+            make_interp_spline(_SCORES, self._quantiles, k=1, axis=1)(ndtri(levels)),
         )
         return np.minimum(lower, own[:, 0]), np.maximum(upper, own[:, 1])
 
@@ -114,7 +117,7 @@ def bootstrap(
         raise TypeError(f"model must be a Gaussian process estimator of krigo, got {type(model)}.")
     check_scalar(n_resamples, "n_resamples", (int, np.integer), min_val=1)
     fitted, queries = model._model_and_queries(X)
-    size = 2 * n_resamples * len(queries) * fitted.targets
+    size = 2 * (n_resamples + len(_SCORES)) * len(queries) * fitted.targets
     require_memory(size, "Holding these predictions", "Ask for fewer resamples or rows.")
     seed = int(check_random_state(random_state).randint(2**31))
 
@@ -131,18 +134,18 @@ def bootstrap(
     def of_mixture(mixture: Mixture) -> Floats:
         ends = np.rint(n_resamples * np.cumsum([0, *(each.weight for each in mixture.components)]))
         means = [
-            each.transform.inverse(resample(each.process, first, end))
+            mixture.means_given(each, queries, resample(each.process, first, end)[..., 0])
             for each, (first, end) in zip(mixture.components, pairwise(map(int, ends)), strict=True)
             if first < end
         ]
         order = np.random.default_rng(seed).permutation(n_resamples)
-        return mixture.response.physical(np.concatenate(means)[order])
+        return np.concatenate(means)[order, :, None]
 
     parts = [
         of_mixture(each) if isinstance(each, Mixture) else resample(each, 0, n_resamples)
         for each in fitted.by_target()
     ]
-    quantiles = partial(fitted.frozen().quantiles, queries.copy(), noisy=False)
+    quantiles = by_target(fitted.quantiles(queries, ndtr(_SCORES), noisy=False))
     return Bootstrap(by_target(np.concatenate(parts, axis=-1)), quantiles)
 
 

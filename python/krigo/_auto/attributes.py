@@ -6,6 +6,7 @@ import numpy as np
 
 from krigo._auto.choice import Choice
 from krigo._base.typing import Floats
+from krigo._model.data import Data
 from krigo._process.cells import Cells
 from krigo._process.exact import EXACT
 from krigo._process.mixture import Mixture, as_mixture
@@ -34,11 +35,16 @@ def length_scales(fitted: Fitted) -> Floats:
     return scales if inputs.scale is None else scales * inputs.scale
 
 
-def noise_stds(fitted: Fitted) -> Floats:
-    """The learned noise at up to 1,000 training rows, in the units of y."""
-    mixture = as_mixture(fitted)
+def some_rows(mixture: Mixture) -> Data:
+    """Up to 1,000 of those that the leading member has."""
     rows = mixture.components[0].rows
-    data = mixture.data.take(rows[:: len(rows) // 1001 + 1])
+    return mixture.data.take(rows[:: len(rows) // 1001 + 1])
+
+
+def noise_stds(fitted: Fitted) -> Floats:
+    """The learned noise at `some_rows`, in the units of y."""
+    mixture = as_mixture(fitted)
+    data = some_rows(mixture)
     variance = np.zeros(len(data.y))
     for each in mixture.components:
         learned = data.noise.learned(each.process.model.kernel, data.X)
@@ -73,11 +79,9 @@ def least_influence(fitted: Fitted) -> float:
     return max(_NO_INFLUENCE, float(2 * noise / np.sqrt(len(y))))
 
 
-def importances(fitted: Fitted) -> Floats:
+def importances(choice: Choice, fitted: Fitted) -> Floats:
     """Each input's share of the squared influences; all zero if none has any."""
     effects = influence(fitted)
-    return (
-        effects**2 / np.sum(effects**2)
-        if effects.max() >= _NO_INFLUENCE
-        else np.zeros(len(effects))
-    )
+    if choice.found_nothing or effects.max() < least_influence(fitted):
+        return np.zeros(len(effects))
+    return effects**2 / np.sum(effects**2)

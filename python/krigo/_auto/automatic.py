@@ -100,8 +100,10 @@ class Automatic:
             ),
             freedom=Freedom(
                 transform=self.settings.target_transform == "auto"
-                and evidence.data.trend is not None,
-                noise=self.settings.noise == "auto",
+                and evidence.data.trend is not None
+                and not evidence.is_tied
+                and not evidence.data.noise.known.any(),  # which is normal in y itself
+                noise=self.settings.noise == "auto" and not evidence.is_tied,
                 outliers=self.settings.noise != "none",
             ),
             starts=automatic

@@ -43,7 +43,7 @@ def _verdict(coverage: float, trials: int, rows_per_parameter: float) -> str:
     if rows_per_parameter < 10:
         return f"optimistic, like the scores: {rows_per_parameter:.1f} rows for each hyperparameter"
     if beta.ppf(0.05, hits + 0.5, trials - hits + 0.5) < _ACCEPTABLE or trials < 50:
-        return f"{trials} independent trials are too few to confirm it"
+        return f"the independent trials, {trials}, are too few to confirm it"
     if beta.ppf(0.025, hits + 0.5, trials - hits + 0.5) > 0.95 and coverage > 0.98:
         return "wider than needed"
     return "about right"
@@ -79,15 +79,16 @@ def describe(choice: Choice, process: Process, X: Floats, names: Sequence[str]) 
     # The automatic model's hyperparameters were fitted again without the rows that it predicted.
     per_parameter = (
         np.inf
-        if choice.calibration
+        if choice.is_automatic
         else (choice.rows - choice.copies) / max(worst.kernel.n_dims, 1)
     )
     verdict = _verdict(inside.mean(), min(found.groups, len(inside)), per_parameter)
     faults = _along_inputs(found, inside, X, names)
     if faults and verdict in ("about right", "wider than needed"):
         verdict = "uneven"
+    aside = ", outliers aside" * (len(choice.outliers) > 0)
     lines = [
-        f"Calibration: 95% intervals hold {inside.mean():.1%} of left-out rows ({verdict}).",
+        f"Calibration: 95% intervals hold {inside.mean():.1%} of left-out rows{aside} ({verdict}).",
         *faults,
     ]
     if found.levelled:

@@ -41,4 +41,12 @@ class Choice:
     outliers: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))
     # The automatic model has these from its validation.
     calibration: Calibration | None = None
-    explained: float | None = None  # the share of the variance of y; zero if chance could give it
+    explained: float | None = None  # the share of the variance of y; NaN if chance could give it
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.calibration is not None
+
+    @property
+    def found_nothing(self) -> bool:
+        return self.explained is not None and bool(np.isnan(self.explained))

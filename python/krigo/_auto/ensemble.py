@@ -13,6 +13,7 @@ from krigo._auto.targets import Target
 from krigo._auto.validation import Trials, Validated
 from krigo._base.typing import Floats, Indices
 from krigo._process.leave_out import relative_error
+from krigo._process.transformed import moments
 
 _EXCUSED = 0.06  # the most rows that intervals need not hold; more outliers are a heavy tail
 _BY_CHANCE = 3.0  # log evidence: odds of 20 to 1
@@ -33,7 +34,7 @@ class Ensemble:
         self._shares = trials.shares(self.members[0]) * known
         excused = self._outliers[: int(_EXCUSED * len(target.rows)) + 1]
         counts = trials.worth * self._shares * ~np.isin(trials.rows, excused)
-        self.tails = fitted_tails(self.members, self.weights, counts)
+        self.tails = fitted_tails(self.members, self.weights, trials, counts)
 
     def _agreed_outliers(self) -> Indices:
         """The rows that over half of the weight leaves out, the worst first."""
@@ -58,15 +59,13 @@ class Ensemble:
         return found[0], found[1]
 
     def _explained(self, fits: Sequence[Fit]) -> float:
-        """Chance is ruled out by the evidence: the best of many kernels finds patterns in noise
-        that even leave-out confirms."""
+        """NaN unless the evidence rules out chance: the best of many kernels finds patterns in
+        noise that even leave-out confirms."""
         noise = [each.log_evidence for each in fits if not each.structure.family]
         shares = self._shares * ~np.isin(self._trials.rows, self._outliers)
         if not shares.any() or (noise and leader(fits).log_evidence < max(noise) + _BY_CHANCE):
-            return 0.0
-        means = np.einsum("k,kiq->iq", self.weights, [each.atoms for each in self.members]).mean(
-            axis=1
-        )
+            return np.nan
+        means = np.einsum("k,ki->i", self.weights, [each.means() for each in self.members])
         y, own = self._trials.y, shares > 0
         return max(1 - float(relative_error((y - means)[own], y[own], shares[own])), 0.0)
 
@@ -100,5 +99,7 @@ def _candidate(fit: Fit, rows: Indices, weight: float) -> Candidate:
         fit.log_likelihood,
         jitter=fit.model.data.noise.jitter,
         weight=weight,
-        **measures(data.y - fit.transform.inverse(fit.mean), fit.residuals, data, rows),
+        **measures(
+            data.y - moments(fit.transform, fit.mean, fit.std)[0], fit.residuals, data, rows
+        ),
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from krigo._auto.attributes import noise_stds
+from krigo._auto.attributes import noise_stds, some_rows
 from krigo._auto.choice import Choice
 from krigo._process.mixture import Mixture
 
@@ -27,8 +27,7 @@ def share(choice: Choice, part: str) -> float:
 
 
 def _noise(mixture: Mixture, names: Sequence[str]) -> str:
-    stds, rows = noise_stds(mixture), mixture.components[0].rows
-    X = mixture.data.X[rows[:: len(rows) // 1001 + 1]]
+    stds, X = noise_stds(mixture), some_rows(mixture).X
     thirds = [
         np.array_split(np.log(stds + 1e-300)[np.argsort(column, kind="stable")], 3)
         for column in X.T
@@ -56,7 +55,7 @@ def findings(choice: Choice, mixture: Mixture, names: Sequence[str]) -> Iterator
         yield _noise(mixture, names)
     for word, limit in zip(("below", "above"), mixture.limits, strict=True):
         if np.isfinite(limit):
-            yield f"The response does not go {word} {limit:.4g}, so quantiles stop there."
+            yield f"The response does not go {word} {limit:.4g}, so predictions stop there."
     if count := len(choice.outliers):
         listed = ", ".join(map(str, choice.outliers[:_LISTED])) + ", ..." * (count > _LISTED)
         yield f"Taken for gross errors, and given little weight: row{'s' * (count > 1)} {listed}."

@@ -90,7 +90,7 @@ def fewer_inputs(base: Fit) -> Iterator[Move]:
 
 def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
     s, values, hypothesis = base.structure, base.values, base.hypothesis
-    inputs, y = _leading_inputs(base), base.mode.posterior.data.y
+    inputs = _leading_inputs(base)
     variance, level = values[Key("variance")], float(np.log(np.var(base.model.data.y)))
     count = np.log(len(inputs))
     quieter = {Key("noise"): min(values.get(Key("noise"), 0), level - 5)}
@@ -132,7 +132,7 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
         yield "warped", _changed(base, warped=inputs)
     if len(s.turned) < min(len(inputs) - 1, 2) and not s.product:
         yield "turned", partial(_turned, base, inputs)
-    if not s.amplitude:
+    if not s.amplitude and not base.evidence.is_tied:
         yield "amplitude", _changed(base, amplitude=inputs)
     if freedom.noise and not s.varying:
         along = tuple(sorted(s.inputs + s.ignored))
@@ -141,7 +141,11 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
             "varying noise",
             _changed(base, varying=along, noise_steps=varying_noise(s, along).noise_steps),
         )
-    if freedom.transform and hypothesis.transform == "none" and len(np.unique(y)) > 2:
+    if (
+        freedom.transform
+        and hypothesis.transform == "none"
+        and len(np.unique(base.model.data.y)) > 2
+    ):
         yield (
             "transform",
             partial(

@@ -12,6 +12,7 @@ from krigo._search.posterior import Values
 
 _MOST = 0.15  # of the rows
 _ROUNDS = 5
+_WILD = 100  # times the spread of the distinct values
 
 
 def without_outliers(start: Fit, fresh: list[Values]) -> Fit | None:
@@ -37,6 +38,10 @@ def suspects(current: Fit) -> tuple[int, ...]:
     mean, std = (each[0] for each in component.left_out(data.X, everyone[None]))
     z = current.transform.forward(data.y)
     as_errors = current.log_density_as_errors(everyone) - np.log(current.transform.slope(data.y))
+    if current.evidence.is_tied:  # beside the ties, every other value would seem an error
+        values, which = np.unique(data.y, return_inverse=True)
+        distances = np.abs(values - np.median(values))
+        as_errors[distances[which] < _WILD * np.median(distances)] = -np.inf
     errors, variances, out = z - mean, std**2, np.ones(n, dtype=bool)
     out[kept] = False
 

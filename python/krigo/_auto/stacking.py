@@ -12,7 +12,7 @@ from scipy.special import softmax
 from krigo import _core
 from krigo._auto.fits import Fit, crps
 from krigo._auto.structures import leader
-from krigo._auto.validation import Trials, Validated
+from krigo._auto.validation import BIAS_CHARGE, Trials, Validated
 from krigo._base.typing import Floats, Indices
 
 _TEMPERATURE = 3.0  # in rows' worth of score: differences below it may be chance
@@ -20,7 +20,6 @@ _CHARGE = 0.7  # rows' worth for each parameter, since the search chose the stru
 _NEGLIGIBLE = 0.02
 _TRIED = 12
 _FEE = 4.0
-
 _EVIDENCE, _SHORTFALL = 0.3, 25.0
 
 
@@ -46,15 +45,16 @@ class Stack:
         atoms, observed = np.nan_to_num(atoms), np.broadcast_to(trials.y[:, None], atoms[:1].shape)
         distances = _core.mean_distances(np.concatenate([atoms, observed]), shares)
         to_y, between = distances[-1, :-1], distances[:-1, :-1]
-        self.scores = to_y - between.diagonal() / 2
+        self._scores = to_y - between.diagonal() / 2
         # The worst rows, which may be gross errors that no member predicts, set no scale.
-        losses = crps(atoms[self.scores.argmin()], trials.y)
+        losses = crps(atoms[self._scores.argmin()], trials.y)
         per_row = np.sum(shares * np.minimum(losses, np.quantile(losses, 0.95))) / trials.worth
         unit = _TEMPERATURE * per_row + 1e-200
         self._linear = (to_y - to_y.min()) / unit + _charges(
             [each.fit for each in members], trials.worth
         )
-        self._quadratic = between / unit
+        biases = np.concatenate([*map(trials.biases, members)])
+        self._quadratic = between / unit - 2 * BIAS_CHARGE * np.outer(biases, biases)
 
     def _loss(self, kept: Indices, w: Floats) -> float:
         return float(
@@ -116,7 +116,7 @@ class Stack:
         def fee(cost_of_mean: Floats) -> Floats:
             return np.asarray(_FEE * np.log(np.maximum(cost_of_mean / budget, 1)))
 
-        serious = np.flatnonzero(self.scores <= 1e3 * self.scores.min())
+        serious = np.flatnonzero(self._scores <= 1e3 * self._scores.min())
         kept, w = self._without_negligible(serious)
         if costs[kept].sum(axis=0).max() > budget:
             options = map(self._without_negligible, self._affordable(serious, costs, budget, fee))

@@ -166,9 +166,9 @@ class Explorer:
 def _earns_its_place(step: str, richer: Fit, base: Fit) -> bool:
     """It gains in evidence or in leave-out score, and loses little in the other.
 
-    Neither is safe alone. Where responses tie, an amplitude can drive the evidence to infinity; and
-    many parameters bent to few rows flatter any leave-out. Laplace's method itself loses about a
-    fifth for each parameter that a heavy-tailed prior holds.
+    Neither is safe alone. Where responses tie, the evidence can grow without end; and many
+    parameters bent to few rows flatter any leave-out. Laplace's method itself loses about a fifth
+    for each parameter that a heavy-tailed prior holds.
     """
     evidence, score = richer.log_evidence - base.log_evidence, base.quick_score - richer.quick_score
     added, n = len(richer.values) - len(base.values), len(base.evidence.data.y)

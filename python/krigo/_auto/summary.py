@@ -58,7 +58,7 @@ def _method(choice: Choice, fitted: Fitted) -> str:
 def _heading(choice: Choice, mixture: Mixture) -> str:
     trend = f"{_TRENDS[mixture.data.trend.degree if mixture.data.trend else -1]} trend"
     start = f"Kriging on {mixture.rows:,} rows"
-    if choice.calibration is None:
+    if not choice.is_automatic:
         logarithm = ", on the logarithm of y" * (mixture.components[0].transform.rate != 0)
         return f"{start}: the {choice.name} kernel with {trend}{logarithm}."
     members = sum(each.weight > 0 for each in choice.candidates.values())
@@ -71,7 +71,7 @@ def _heading(choice: Choice, mixture: Mixture) -> str:
 
 
 def _candidates(choice: Choice) -> list[str]:
-    automatic, rows = choice.calibration is not None, []
+    automatic, rows = choice.is_automatic, []
     for name, each in choice.candidates.items():
         verdict = f"{each.weight:.0%}" if automatic else "chosen"
         rows.append(
@@ -89,8 +89,8 @@ def _candidates(choice: Choice) -> list[str]:
 
 def _inputs(fitted: Fitted, names: Sequence[str], found_nothing: bool) -> list[str]:
     effects, constant = influence(fitted), moments(as_mixture(fitted).data.X)[1] == 0
-    idle = (effects < least_influence(fitted)) | found_nothing
-    remarks = np.select([constant, idle], ["constant", "no influence"], "")
+    idle = effects < least_influence(fitted)
+    remarks = np.select([constant, idle], ["constant", "no influence"], "chance" * found_nothing)
     rows = [
         (str(name), f"{scale:.4g}", f"{effect:.3f}", str(remark))
         for name, scale, effect, remark in zip(
@@ -115,7 +115,7 @@ def _notes(choice: Choice, fitted: Fitted) -> list[str]:
     if 0 < noise_std(fitted) < 2e-4 * np.std(process.model.data.y) * scale:
         notes.append("No noise was found, so the model passes through the data.")
     if choice.copies:
-        where = "the model" if choice.calibration else "the search"
+        where = "the model" if choice.is_automatic else "the search"
         notes.append(f"{choice.copies:,} exact copies of rows were left out of {where}.")
     jitter = process.model.data.noise.jitter
     notes.append(
@@ -133,10 +133,13 @@ def _overall(choice: Choice, mixture: Mixture) -> tuple[list[str], bool]:
     if choice.explained is None:
         nothing = choice.candidates[choice.name].loo_score > 0.95
         return ["The inputs explain little or none of the response."] * nothing, False
-    if choice.explained <= 0:
+    if choice.found_nothing:
         return ["Nothing was found: chance could explain any pattern in these rows."], True
+    if choice.explained == 0:
+        return ["There is a pattern, but left-out rows are predicted no better for it."], False
+    aside = ", outliers aside" * (len(choice.outliers) > 0)
     share = np.floor(1000 * choice.explained) / 1000
-    return [f"The inputs explain {share:.1%} of the variance of left-out rows."], False
+    return [f"The inputs explain {share:.1%} of the variance of left-out rows{aside}."], False
 
 
 def report(choice: Choice, fitted: Fitted, names: Sequence[str]) -> str:
@@ -148,7 +151,7 @@ def report(choice: Choice, fitted: Fitted, names: Sequence[str]) -> str:
             _heading(choice, mixture),
             _method(choice, fitted),
             *overall,
-            *(findings(choice, mixture, names) if choice.calibration and not nothing else []),
+            *(findings(choice, mixture, names) if choice.is_automatic and not nothing else []),
             "",
             *_candidates(choice),
             "",

@@ -6,22 +6,24 @@ from itertools import product
 import numpy as np
 from scipy.special import ndtr
 
-from krigo._auto.validation import Validated
+from krigo._auto.validation import BIAS_CHARGE, Trials, Validated
 from krigo._base.typing import Floats
 from krigo._process.mixture import Tails
 
-_CORES = np.exp(np.linspace(-1.5, 0.5, 17))
+_CORES = np.exp(np.linspace(-1.5, 0.5, 17)).tolist()
 _SHARES, _WIDES = (0.04, 0.08, 0.16, 0.32), (1.4, 2.0, 3.0, 5.0, 10.0)
 _PRICE = 3.0  # of heavy tails, in log likelihood
 
 
-def fitted_tails(members: Sequence[Validated], weights: Floats, counts: Floats) -> Tails:
+def fitted_tails(
+    members: Sequence[Validated], weights: Floats, trials: Trials, counts: Floats
+) -> Tails:
     """The likeliest on a grid. `counts` weighs the predictions, and sums to their worth in rows."""
     own = counts > 0
     residuals = np.array([each.residuals[own] for each in members])
     heights = weights[:, None] * np.array([each.heights[own] for each in members])
 
-    def densities(factors: Sequence[float] | Floats) -> Floats:
+    def densities(factors: Sequence[float]) -> Floats:
         f = np.reshape(factors, (-1, 1, 1))
         return np.asarray(
             np.nansum(
@@ -34,10 +36,18 @@ def fitted_tails(members: Sequence[Validated], weights: Floats, counts: Floats) 
             np.sum(counts[own] * np.log(density + 1e-6 * heights.sum(axis=0)), axis=-1)
         )
 
-    cores, wides = densities(_CORES), densities(_WIDES)
-    best, most = Tails(), float(value(densities([1.0]))[0]) + _PRICE
-    for share, (wide, of_wide) in product(_SHARES, zip(_WIDES, wides, strict=True)):
+    def biases(factors: Sequence[float]) -> Floats:
+        return np.asarray(weights @ [trials.biases(each, factors) for each in members])
+
+    cores, core_biases = densities(_CORES), biases(_CORES)
+    wides = zip(_WIDES, densities(_WIDES), biases(_WIDES), strict=True)
+    best, most = (
+        Tails(),
+        float((value(densities([1.0])) - BIAS_CHARGE * biases([1.0]) ** 2)[0]) + _PRICE,
+    )
+    for share, (wide, of_wide, bias) in product(_SHARES, wides):
         values = value((1 - share) * cores + share * of_wide)
+        values -= BIAS_CHARGE * ((1 - share) * core_biases + share * bias) ** 2
         if values.max() > most:
             best, most = Tails(float(_CORES[values.argmax()]), share, wide), float(values.max())
     return _holding(best, members, weights, counts)

@@ -37,8 +37,8 @@ def standardized_targets(
 ) -> list[Target]:
     """Y and its noise are (rows, targets). All targets share one array of inputs.
 
-    If `robust`, stray values do not count towards the scales. A response that is not `centred`
-    keeps its zero, and so the digits of its smallest values.
+    If `robust`, stray values do not count towards the scales. A response that is not `centred`,
+    or spans many decades, keeps its zero, and so the digits of its smallest values.
     """
     typical = without_strays if robust else np.asarray
     inputs = InputMap.standardizing(typical(X)) if standardize else InputMap()
@@ -51,7 +51,8 @@ def standardized_targets(
         response = ResponseMap.standardizing(typical(y)) if standardize else ResponseMap()
         if standardize and moments(y)[1] == 0:  # what varies only by its rounding is constant
             y = np.full(len(y), response.centre)
-        response = response if centred else response._replace(centre=0.0)
+        if not centred or (robust and trend and 0 < y.min() < 1e-6 * response.centre):
+            response = response._replace(centre=0.0)
         data = Data(X, response(y), Noise(response.variances(known)), trend, restricted)
         require_finite(data.y**2 if robust else data.y)
         first = originals(data, site)

@@ -1,6 +1,6 @@
 """Honest predictions of the training rows: at hyperparameters that have not seen them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,10 @@ from krigo._auto.fits import Fit, atoms, importance
 from krigo._base.typing import Floats, Indices
 from krigo._model.transform import Transform
 from krigo._model.ways import Way, ways_to_leave_out
+from krigo._process.transformed import moments
 from krigo._search.posterior import Evidence
 
+BIAS_CHARGE = 3.0  # of a mixture's squared bias: above its likelihood, since users rely on the mean
 _FOLDS, _FOLDS_OF_LEVELS = 5, 3
 _WELL_DETERMINED = 0.02  # parameters for each row, below which leaving a few out cannot move them
 _PRIOR_ROWS = 15  # the rule of thumb for the widening counts as much as so many residuals
@@ -26,6 +28,12 @@ class Validated(NamedTuple):
     atoms: Floats  # quantiles of y
     residuals: Floats  # standardised, after the widening
     heights: Floats  # the density of y is this times that of the residual
+    normals: Sequence[tuple[Transform, Floats, Floats]]  # of each fold's z, before the widening
+
+    def means(self, factor: float = 1.0) -> Floats:
+        """Of y, if the spread is wider by this factor."""
+        factor *= self.widening
+        return np.concatenate([moments(t, mean, factor * std)[0] for t, mean, std in self.normals])
 
 
 class Trials:
@@ -49,7 +57,8 @@ class Trials:
         return np.asarray(shares / shares.sum())
 
     def validate(self, fit: Fit) -> Validated:
-        transforms, means, stds = zip(*self._predictions(fit), strict=True)
+        normals = [*self._predictions(fit)]
+        transforms, means, stds = zip(*normals, strict=True)
         ys = [fit.evidence.data.y[rows] for _, rows in self.folds]
         std = np.concatenate(stds)
         residuals = (
@@ -62,7 +71,22 @@ class Trials:
             np.concatenate([*map(atoms, transforms, means, (widening * each for each in stds))]),
             residuals / widening,
             np.concatenate([*map(Transform.slope, transforms, ys)]) / (widening * std),
+            normals,
         )
+
+    def biases(self, member: Validated, factors: Sequence[float] = (1.0,)) -> Floats:
+        """The means' overall error in standard errors, less one, at each factor of the spread.
+
+        A transform can misjudge the far tail, which moves the mean but hardly the CRPS.
+        """
+        if member.fit.hypothesis.transform == "none":
+            return np.zeros(len(factors))
+        errors = self.y - member.means()
+        own = ~np.isnan(errors) & ~np.isin(self.rows, member.fit.hypothesis.outliers)
+        standard_error = np.sqrt(np.mean(errors[own] ** 2) / self.worth) + 1e-150
+        found = [np.mean((self.y - member.means(factor))[own]) for factor in factors]
+        ratios = np.array(found) / standard_error
+        return np.asarray(ratios - ratios.clip(-1, 1))
 
     def _predictions(self, fit: Fit) -> Iterator[tuple[Transform, Floats, Floats]]:
         """The hyperparameters are fitted again without a fold, whose groups then leave in turn."""

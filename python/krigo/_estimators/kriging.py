@@ -1,5 +1,7 @@
 """The automatic estimator."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
@@ -187,8 +189,7 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         return self
 
     def _fit(self, X: ArrayLike, y: ArrayLike, noise_variance: ArrayLike) -> None:
-        refuse_masked(X, "X")
-        columns = TimeColumns(X)
+        columns = TimeColumns(refuse_masked(X, "X"))
         self._clocks = columns.clocks()
         rows, values = validated_rows(self, columns.in_days(self._clocks), y, dtype=np.float64)
         values = values.reshape(len(rows), -1)
@@ -210,7 +211,9 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         state = self.__dict__
         parts = self._predictive(state).by_target()
         if "_importances" not in state:
-            state["_importances"] = _one_or_all([*map(attributes.importances, parts)])
+            state["_importances"] = _one_or_all(
+                [*map(attributes.importances, state["_choices"], parts)]
+            )
         return state["_importances"]
 
     def _repr_html_inner(self) -> str:

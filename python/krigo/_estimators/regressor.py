@@ -17,7 +17,7 @@ from sklearn.utils import assert_all_finite, check_random_state
 from krigo import _core
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Rows, Seed
-from krigo._base.validation import refuse_masked, validated_rows
+from krigo._base.validation import as_numbers, validated_rows
 from krigo._estimators.drafts import State, draft_of, writers_state
 from krigo._estimators.methods import GaussianProcessMethods, by_target
 from krigo._estimators.watched import Untouched, Watched
@@ -175,7 +175,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
     def _check_alpha(self, rows: int) -> None:
         if type(self.alpha) is float:
             return
-        refuse_masked(self.alpha, "alpha")
+        as_numbers(self.alpha, "alpha")
         if np.size(self.alpha) != 1 and np.shape(self.alpha) != (rows,):
             raise ValueError(
                 "alpha must be a scalar or an array with same number of entries as y. "

@@ -68,8 +68,8 @@ class Mixture(Predictive):
     """The first component leads. `originals` has, for each row, the one that it is a copy of.
 
     Under a transform, the function is the mean of y given the process, so that it has the same
-    mean as an observation. y is known to stay within the `limits`, in physical units. Quantiles are
-    cut there, which leaves their coverage as it is.
+    mean as an observation. y is known to stay within the `limits`, in physical units. Quantiles,
+    means and draws are cut there, which can only bring them nearer the truth.
     """
 
     def __init__(
@@ -86,16 +86,16 @@ class Mixture(Predictive):
         self.inputs, self.response, self.tails, self.limits = inputs, response, tails, limits
         self._cases = len(tails.cases())
         # One normal distribution for each component in each case of the tails.
-        self._parts = components = [
+        self._parts = parts = [
             each._replace(weight=share * each.weight, widening=factor * each.widening)
             for share, factor in tails.cases()
             for each in components
         ]
-        self._weights = np.array([each.weight for each in components])
-        self._widenings = np.array([[each.widening] for each in components])
-        self._rates = np.array([[each.transform.rate] for each in components])
+        self._weights = np.array([each.weight for each in parts])
+        self._widenings = np.array([[each.widening] for each in parts])
+        self._rates = np.array([[each.transform.rate] for each in parts])
         self._is_bent = bool(self._rates.any())
-        self._core = _core.Mixture(self._weights.tolist(), [each.transform for each in components])
+        self._core = _core.Mixture(self._weights.tolist(), [each.transform for each in parts])
         self._predict: Predict | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -123,6 +123,9 @@ class Mixture(Predictive):
 
     def training_data(self) -> tuple[Rows, Floats]:
         return self.inputs.physical(self.data.X), self.response.physical(self.data.y[:, None])
+
+    def _physical(self, y: Floats) -> Floats:
+        return self.response.physical(y).clip(*self.limits)
 
     def _chunks(self, rows: int) -> Iterator[slice]:
         size = max(1024, _BUFFER // len(self._parts))
@@ -158,7 +161,7 @@ class Mixture(Predictive):
             for rows in self._chunks(len(X)):
                 means, stds, observed = self._normals(X[rows], spread, calls, dtype)
                 moments = self._core.moments(*observed)
-                mean[rows] = self.response.physical(moments[0])
+                mean[rows] = self._physical(moments[0])
                 if spread != MEAN_ONLY:
                     own = moments if stds is observed[1] else self._core.moments(means, stds)
                     std[rows] = self.response.physical_steps(own[1])
@@ -173,8 +176,8 @@ class Mixture(Predictive):
         result, pairs = np.empty((len(X), len(levels), 1)), np.column_stack([levels, ndtri(levels)])
         for rows in self._chunks(len(X)):
             means, stds, _ = self._normals(X[rows], NOISY if noisy else LATENT)
-            result[rows, :, 0] = self.response.physical(self._core.quantiles(means, stds, pairs))
-        return np.clip(result, *self.limits, out=result)
+            result[rows, :, 0] = self._physical(self._core.quantiles(means, stds, pairs))
+        return result
 
     def covariance(self, X: Rows, noisy: bool) -> Floats:
         require_memory(6 * len(X) ** 2, f"The covariance of {len(X):,} rows", FEWER_ROWS)
@@ -208,7 +211,19 @@ class Mixture(Predictive):
             total[0] += each.weight * own[0]
             total[1] += each.weight * (own_std * own[1] + (own_mean - centre[:, None]) * own[0])
         total[1] /= np.where(spread > 0, spread, np.inf)[:, None]
+        total[0, self._physical(centre) != self.response.physical(centre)] = 0
         return total
+
+    def means_given(self, component: Component, X: Rows, z: Floats) -> Floats:
+        """The physical means, were these rows of z the component's own means at X."""
+        if component.transform.rate == 0:
+            return self._physical(z)
+        std = component.widening * component.process.predicting()(X, NOISY, None, None)[1]
+        means = np.zeros(z.size)
+        for share, factor in self.tails.cases():
+            stds = np.tile(factor * std, len(z))
+            means += share * through.moments(component.transform, z.ravel(), stds)[0]
+        return self._physical(means.reshape(z.shape))
 
     def weights(self, X: Rows) -> Floats:
         """The leading component's. Copies share their original's, and an outlier has none."""
@@ -235,6 +250,7 @@ class Mixture(Predictive):
         labels = np.arange(self.rows) if groups is None else groups
         means, stds = self.left_out(labels[None])
         mean, std = np.where(np.isnan(stds).any(axis=0), np.nan, self._core.moments(means, stds))
+        mean = mean.clip(*self.response(np.array(self.limits)))
         return LeaveOut._of(self.data.y, (self.data.y - mean)[:, None], std**2, self.response)
 
     def draw(self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState) -> Floats:
@@ -245,7 +261,7 @@ class Mixture(Predictive):
             each, own = self._parts[k], chosen == k
             z = each.widening * each.process.deviations(X, int(own.sum()), noisy, rng)
             draws[..., own] = each.transform.inverse(means[k, :, None, None] + z)
-        return self.response.physical(draws)
+        return self._physical(draws)
 
     def updated(self, X: Rows, y: Floats, known_noise: Floats) -> Self:
         leading = self.components[0].process.model

@@ -30,6 +30,7 @@ _TOLERANCE = 0.03  # log density that a converged search may leave unclaimed
 _ROUGHLY = 0.1
 _MARGIN = 3.0
 _LOG_REACH = 3.0  # so that the mean stays sane far from the data
+_TIED = 0.15  # of the rows
 _STEPS = 5  # of a trajectory between two draws
 _SETTLING = 6  # draws, while the chain leaves the mode and finds its step
 
@@ -51,7 +52,16 @@ class Evidence(NamedTuple):
     @property
     def is_positive(self) -> bool:
         """By more than the rounding of the standardisation."""
-        return bool(self.data.y.min() - self.zero > 1e-9)
+        return bool(self.data.y.min() - self.zero > 1e-9 * abs(self.zero))
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether many rows share one value of y, as with counts, hits, or zeros below a threshold.
+
+        A density can then grow without end there, so a gain in evidence may mean nothing.
+        """
+        most = np.unique(self.data.y, return_counts=True)[1].max()
+        return bool(most > max(2, _TIED * len(self.data.y)))
 
 
 class Posterior:

@@ -5,6 +5,7 @@ import numpy as np
 from krigo._base.data import moments
 from krigo._base.typing import Floats
 from krigo._model.data import Model
+from krigo.kernels._translate import require_isotropic
 
 
 def automatic_starts(inputs: int) -> int:
@@ -17,6 +18,7 @@ class Landscape:
 
     def __init__(self, model: Model) -> None:
         kernel, data = model.kernel, model.data
+        require_isotropic(kernel.source, only_if_free=True)
         with np.errstate(divide="ignore", invalid="ignore"):  # a lower bound may be zero
             self.own: Floats = kernel.source.theta
             self.bounds: Floats = kernel.source.bounds

@@ -111,7 +111,6 @@ class Native(Resolved):
         return _core.shortest_scales(self.description, inputs)
 
     def theta_roles(self, inputs: int) -> list[tuple[str, int]]:
-        require_isotropic(self.source, only_if_free=True)
         return _core.theta_roles(self.description, inputs)
 
 
