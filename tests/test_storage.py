@@ -92,6 +92,12 @@ def test_a_new_alpha_waits_for_the_next_fit(name, alpha, tmp_path):
     np.testing.assert_array_equal(loaded.alpha, alpha)
 
 
+def test_a_version_2_mixture_opens():
+    expected = json.loads((FIXTURES / "version2.json").read_text())
+    model = load(FIXTURES / "version2_mixture.krigo")
+    close(model.predict_quantiles(Q[:3], [0.025, 0.5, 0.975]), expected, 1e-6)
+
+
 def test_size_is_linear(tmp_path):
     round_trip(
         GaussianProcessRegressor(KERNELS["rbf"], optimizer=None).fit(*sample(2000)[:2]), tmp_path
