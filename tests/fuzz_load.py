@@ -81,5 +81,6 @@ def main(folder, rounds=2500):
         except ValueError:
             refused += 1
             continue
-        assert len(model.predict(np.zeros((5, model.n_features_in_)))) == 5
+        if model._inputs(vars(model)).is_plain:  # `load` itself has predicted with the others
+            assert len(model.predict(np.zeros((5, model.n_features_in_)))) == 5
     print(f"refused {refused} of {rounds}")

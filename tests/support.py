@@ -108,10 +108,16 @@ def universal_kriging(kernel, X, y, Q, trend, noise=0.0):
     return solution[: len(X)].T @ y, kernel(Q) - sides.T @ solution, solution[: len(X)].T
 
 
-def dataset(name):
+def table(name, **options):
     if "KRIGO_DATA" not in os.environ:
         pytest.skip("KRIGO_DATA is not set")
-    return np.loadtxt(Path(os.environ["KRIGO_DATA"], f"{name}.csv"), delimiter=",", skiprows=1)
+    import pandas as pd  # here, since the interpreters of run_python need none
+
+    return pd.read_csv(Path(os.environ["KRIGO_DATA"], f"{name}.csv"), **options)
+
+
+def dataset(name):
+    return table(name).to_numpy(float)
 
 
 def run_python(code, check=True, **environment):
@@ -126,3 +132,11 @@ def run_python(code, check=True, **environment):
     )
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result
+
+
+def held_out(model, X, y, test):
+    """Fit the other rows, and return the RMSE and the coverage of 95% intervals on `test`."""
+    observed = np.asarray(y[test])
+    lower, upper = model.fit(X[~test], y[~test]).predict_quantiles(X[test], [0.025, 0.975]).T
+    error = np.sqrt(np.mean((model.predict(X[test]) - observed) ** 2))
+    return error, np.mean((lower <= observed) & (observed <= upper))

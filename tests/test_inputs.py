@@ -130,7 +130,7 @@ def test_dates_and_numbers_do_not_stand_for_each_other():
         (pd.DataFrame({"x": [0.5], "t": [pd.Period("2020-01")]}), "type Period"),
         (pd.DataFrame({"x": [0.5]}), r"X has columns \['x'\]"),
         (pd.DataFrame({"t": SECONDS, "x": 0.5}), r"X has columns \['t', 'x'\]"),
-        ([[0.5, DATES[0].item()], [0.5, 5]], "dates also holds 5"),
+        ([[0.5, DATES[0].item()], [0.5, 5]], "dates, also holds 5"),
         ([[0.5, None], [0.5, DATES[0]]], r"NaT\) in row 0"),
     ],
 )

@@ -36,7 +36,8 @@ public:
         if (kind == "radial" || kind == "separable")
             return correlation(node, columns, kind == "separable");
         if (kind == "dot_product")
-            return leaf({.kind = Kind::dot_product, .parameter = parameter(node, 1)}, columns);
+            return leaf({.kind = Kind::dot_product, .parameter = parameter(node, 1)},
+                        with_twin({columns.begin(), columns.end()}));
         if (kind == "power")
             return add({Kind::power, parse(item(node, 1), columns), -1, {number(item(node, 2))}});
         if (kind == "blend") {
@@ -46,6 +47,7 @@ public:
         if (kind == "amplitude")
             return leaf({.kind = Kind::amplitude}, std::array{derived(-1, item(node, 1), columns)});
         if (kind == "derived") return parse(item(node, 1), derive(columns, item(node, 2)));
+        if (kind == "read_as") return read_as(node, columns);
         if (kind == "block") return block(node, columns);
         if (kind == "columns") return parse(item(node, 1), select(columns, item(node, 2)));
         require(kind == "table", "Unknown kind of kernel.");
@@ -63,12 +65,42 @@ private:
         return std::ssize(kernel.nodes) - 1;
     }
 
-    // Its features have scale one until the caller sets them.
-    Index leaf(Node node, Columns columns) {
+    Index leaf(Node node, Columns features) {
         node.first_feature = std::ssize(kernel.features);
-        node.features = std::ssize(columns);
-        kernel.features.insert(kernel.features.end(), columns.begin(), columns.end());
+        node.features = std::ssize(features);
+        node.levels = std::ranges::count(features, true, &Feature::is_level);
+        for (const bool is_level : {false, true})
+            for (const Feature& each : features)
+                if (each.is_level == is_level) kernel.features.push_back(each);
         return add(std::move(node));
+    }
+
+    // ("read_as", kernel, the columns that number levels, the column that has a twin or -1). The
+    // twin is the last column. The kernel does not see it, but reads it wherever it reads the
+    // other.
+    Index read_as(py::handle node, Columns columns) {
+        std::vector<Feature> seen(columns.begin(), columns.end());
+        const auto own = [&](py::handle position) -> Feature& {
+            const auto i = position.cast<Index>();
+            require(0 <= i && i < std::ssize(seen),
+                    "The kernel was made for more inputs than X has.");
+            return seen[i];
+        };
+        for (const py::handle each : item(node, 2)) own(each).is_level = true;
+        if (item(node, 3).cast<Index>() >= 0) {
+            twin_ = seen.back().column;
+            seen.pop_back();
+            twinned_ = own(item(node, 3)).column;
+        }
+        const Index root = parse(item(node, 1), seen);
+        twin_ = -1;
+        return root;
+    }
+
+    std::vector<Feature> with_twin(std::vector<Feature> features) const {
+        const auto found = std::ranges::find(features, twinned_, &Feature::column);
+        if (twin_ >= 0 && found != features.end()) features.push_back({twin_, found->scale});
+        return features;
     }
 
     double number(py::handle source) {
@@ -101,7 +133,7 @@ private:
 
     // `terms` holds (form, column, middle, half, value, is free).
     Feature derived(Index column, py::handle terms, Columns columns) {
-        static constexpr std::array forms{"bent", "linear", "ramp"};
+        static constexpr std::array forms{"bent", "linear", "ramp", "match"};
         const auto input = [&](Index i) {
             require(0 <= i && i < std::ssize(columns) && columns[i].terms.size() == 0,
                     "The kernel was made for more inputs than X has.");
@@ -154,7 +186,7 @@ private:
         const Node prototype{.kind = Kind::radial,
                              .parameter = parameter(node, 2),
                              .family = item(node, 1).cast<std::string>()};
-        const Index count = std::ssize(columns), first = std::ssize(kernel.features);
+        const Index count = std::ssize(columns);
         Input scales = (*keep_)(item(node, 4));
         if (scales.rows == 1) scales = scales.transposed();
         require(scales.cols == 1, "length_scale cannot be of dimension greater than 1");
@@ -166,27 +198,27 @@ private:
             throw py::value_error(
                 "The " + prototype.family + " kernel is not positive definite on more than " +
                 std::to_string(most.cast<Index>()) + " inputs; got " + std::to_string(count) + ".");
-        Index root = leaf(prototype, separable ? columns.first(1) : columns);
-        for (Index j = 1; separable && j < count; ++j)
-            root = add({Kind::product, root, leaf(prototype, columns.subspan(j, 1))});
-        if (is_position(item(node, 5))) {
-            for (Index j = 0; j < count; ++j)
-                kernel.features[first + j].scale = of_block(item(node, 5).cast<Index>() + j);
-            return root;
-        }
-        const bool free = item(node, 5).cast<bool>();
+        std::vector<Feature> features(columns.begin(), columns.end());
+        const bool in_block = is_position(item(node, 5)),
+                   free = !in_block && item(node, 5).cast<bool>();
         for (Index j = 0; j < count; ++j) {
             const Index own = scales.rows == 1 ? 0 : j;
             require(std::abs(scales(own, 0)) > 0, "A length scale of the kernel is zero or NaN.");
-            kernel.features[first + j].scale = {std::abs(scales(own, 0)),
-                                                free ? kernel.theta_size + own : -1};
+            features[j].scale =
+                in_block ? of_block(item(node, 5).cast<Index>() + j)
+                         : Parameter{std::abs(scales(own, 0)), free ? kernel.theta_size + own : -1};
         }
         if (free) kernel.theta_size += scales.rows;
+        features = with_twin(std::move(features));
+        Index root = leaf(prototype, Columns(features).first(separable ? 1 : features.size()));
+        for (Index j = 1; separable && j < std::ssize(features); ++j)
+            root = add({Kind::product, root, leaf(prototype, Columns(features).subspan(j, 1))});
         return root;
     }
 
     Keeper* keep_;
     Input block_;
+    Index twinned_ = -1, twin_ = -1;
 };
 
 } // namespace

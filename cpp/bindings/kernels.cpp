@@ -51,9 +51,13 @@ py::list theta_roles(py::handle description, Index inputs) {
                 py::make_tuple(node.kind == Kind::white ? "noise" : kind, -1);
     }
     std::vector<Index> uses(kernel.theta_size);
-    for (const auto& [column, scale, terms] : kernel.features)
-        if (scale.is_free())
-            roles[scale.slot] = py::make_tuple("scale", uses[scale.slot]++ == 0 ? column : -1);
+    for (const Node& node : kernel.nodes)
+        for (const Feature& each :
+             std::span(kernel.features).subspan(node.first_feature, node.features))
+            if (each.scale.is_free())
+                roles[each.scale.slot] =
+                    py::make_tuple(node.family == "periodic" ? "period" : "scale",
+                                   uses[each.scale.slot]++ == 0 ? each.column : -1);
     return roles;
 }
 
@@ -64,8 +68,8 @@ py::array shortest_scales(py::handle description, Index inputs) {
     const Kernel kernel = parse_kernel(description, inputs, keep);
     const auto shorten = [&](Index j, double scale) { scales[j] = std::min(scales[j], scale); };
     for (const Node& node : kernel.nodes)
-        if (node.kind == Kind::radial)
-            for (const auto& [column, scale, terms] :
+        if (node.kind == Kind::radial && node.family != "site")
+            for (const auto& [column, scale, terms, is_level] :
                  std::span(kernel.features).subspan(node.first_feature, node.features)) {
                 if (column >= 0)
                     shorten(column, scale.value);

@@ -36,7 +36,7 @@ public:
             if (node.kind != Kind::radial) continue;
             families_[i] = find_family<T>(node.family, AllFamilies{});
             for (Index f = node.first_feature; f < node.first_feature + node.features; ++f)
-                if (kernel_.features[f].terms.size() == 0)
+                if (kernel_.features[f].terms.size() == 0 && !kernel_.features[f].is_level)
                     centres_[f] = typical_value(anchor, kernel_.features[f].column);
         }
     }
@@ -65,7 +65,9 @@ public:
             const double* in = terms.size() > 0 ? derived.data()
                                                 : coordinates + kernel_.features[f].column * count;
             const double centre = centres_[f],
-                         gain = std::min(1 / kernel_.features[f].scale.value, 1e308);
+                         gain = kernel_.features[f].is_level
+                                    ? 1
+                                    : std::min(1 / kernel_.features[f].scale.value, 1e308);
             for (Index lane = 0; lane < count; ++lane)
                 out[f * count + lane] =
                     static_cast<T>(std::min(std::max((in[lane] - centre) * gain, -limit), limit));

@@ -33,7 +33,8 @@ struct Term {
     enum class Form : std::uint8_t {
         bent,   // the Bend of strength b over middle +- half
         linear, // b x
-        ramp    // b (x - middle) / half, level beyond +-b
+        ramp,   // b (x - middle) / half, level beyond +-b
+        match   // b where x is the level numbered `middle`, and else zero
     };
     Form form = Form::linear;
     Index column = 0;
@@ -47,6 +48,7 @@ struct Feature {
     Index column;
     Parameter scale;
     Range terms{0, 0};
+    bool is_level = false; // x numbers a level: any two different ones lie 1 / scale apart
 };
 
 struct Node {
@@ -55,6 +57,7 @@ struct Node {
     Parameter parameter{};       // exponent, c, constant, noise level, sigma_0, or a family's shape
     std::string family{};        // of a radial leaf
     Index first_feature = 0, features = 0;
+    Index levels = 0; // how many of the features, the last ones, are levels
 };
 
 // Values that a Python kernel computed itself. The leaf's one feature is a row number, and the

@@ -142,14 +142,18 @@ private:
             pairs.mark_same(static_cast<T>(parameter), out);
             break;
         case Kind::radial:
-            pairs.template reduce<AddSquaredDifference>(node.first_feature, node.features, 0, out);
+            squared_distances(node, pairs, out);
             covariance_->family(i)(out, size, static_cast<T>(parameter),
                                    with_slopes ? tile(i, slope_tile) : nullptr,
                                    node.parameter.is_free() ? tile(i, shape_tile) : nullptr);
             break;
         case Kind::dot_product:
-            pairs.template reduce<AddProduct>(node.first_feature, node.features,
+            pairs.template reduce<AddProduct>(node.first_feature, node.features - node.levels,
                                               static_cast<T>(parameter * parameter), out);
+            for (Index f = first_level(node); f < node.first_feature + node.features; ++f)
+                pairs.for_each(f, [=](Index offset, V own, V other) {
+                    store(out + offset, load(out + offset) + select(own == other, V(1), V(0)));
+                });
             break;
         case Kind::amplitude:
             pairs.template reduce<AddProduct>(node.first_feature, 1, 0, out);
@@ -163,6 +167,26 @@ private:
             break;
         }
         return {out};
+    }
+
+    static Index first_level(const Node& node) {
+        return node.first_feature + node.features - node.levels;
+    }
+
+    // Between two different levels of feature f.
+    V level_square(Index f) const {
+        const double gain = std::min(1 / kernel_->features[f].scale.value, 1e15);
+        return V(static_cast<T>(gain * gain));
+    }
+
+    template <class Pairs>
+    void squared_distances(const Node& node, const Pairs& pairs, T* out) const {
+        pairs.template reduce<AddSquaredDifference>(node.first_feature, node.features - node.levels,
+                                                    0, out);
+        for (Index f = first_level(node); f < node.first_feature + node.features; ++f)
+            pairs.for_each(f, [=, square = level_square(f)](Index offset, V own, V other) {
+                store(out + offset, load(out + offset) + select(own == other, V(0), square));
+            });
     }
 
     template <class Pairs, class Entry>
@@ -286,9 +310,10 @@ private:
         if (slot(first) < 0 && kernel_->terms.empty()) return;
         const T* slope = chained_slope(i, size);
         T* out = spare();
-        const bool shared = first < last && slot(first) >= 0 && slot(first) == slot(last);
+        bool shared = first < last && slot(first) >= 0;
+        for (Index f = first + 1; shared && f <= last; ++f) shared = slot(f) == slot(first);
         if (shared) { // one length scale for all inputs
-            pairs.template reduce<AddSquaredDifference>(first, node.features, 0, out);
+            squared_distances(node, pairs, out);
             emit(slot(first), multiply(size, out, {slope}, {out}).data);
         }
         for (Index f = first; f <= last; ++f) {
@@ -296,9 +321,14 @@ private:
                 through_terms(f, by_feature(f, {slope}, true, pairs, spare(1)), pairs, By::theta,
                               false, emit);
             if (shared || slot(f) < 0) continue;
-            pairs.for_each(f, [=](Index offset, V own, V other) {
-                store(out + offset, (own - other) * (own - other) * load(slope + offset));
-            });
+            if (f >= first_level(node))
+                pairs.for_each(f, [=, square = level_square(f)](Index offset, V own, V other) {
+                    store(out + offset, select(own == other, V(0), square * load(slope + offset)));
+                });
+            else
+                pairs.for_each(f, [=](Index offset, V own, V other) {
+                    store(out + offset, (own - other) * (own - other) * load(slope + offset));
+                });
             emit(slot(f), out);
         }
     }
@@ -321,7 +351,7 @@ private:
         const bool radial = node.kind == Kind::radial;
         const Operand factor =
             radial ? Operand{chained_slope(i, pairs.size())} : states_[i].influence;
-        for (Index f = node.first_feature; f < node.first_feature + node.features; ++f) {
+        for (Index f = node.first_feature; f < first_level(node); ++f) {
             const T* slopes = by_feature(f, factor, radial, pairs, spare(1));
             if (kernel_->features[f].terms.size() > 0)
                 through_terms(f, slopes, pairs, By::inputs, false, emit);

@@ -37,6 +37,11 @@ struct Gaussian : OfSquare {
     }
 };
 
+// So narrow that it only tells whether two rows are at one site. Its width is no length scale.
+struct Site : Gaussian {
+    static constexpr std::string_view name = "site";
+};
+
 struct Matern12 {
     static constexpr std::string_view name = "matern12";
     static constexpr double stretch = 1;
@@ -122,7 +127,7 @@ struct Triangular {
 template <class... Families>
 struct List {};
 
-using AllFamilies = List<Gaussian, Matern12, Matern32, Matern52, RationalQuadratic, Periodic,
+using AllFamilies = List<Gaussian, Site, Matern12, Matern32, Matern52, RationalQuadratic, Periodic,
                          Spherical, Triangular>;
 
 } // namespace krigo::KRIGO_ISA

@@ -25,6 +25,11 @@ void add_term(const Term& term, By by, const double* x, Index count, double* sum
             const double free = (x - term.middle) / term.half, t = std::clamp(free, -1.0, 1.0);
             return Bend::Point{b * t, t == free ? b / term.half : 0, t, 0};
         });
+    case Term::Form::match:
+        return each([&](double x) {
+            const double t = x == term.middle ? 1 : 0;
+            return Bend::Point{b * t, 0, t, 0};
+        });
     }
 }
 

@@ -11,87 +11,21 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import norm
 from sklearn.utils import check_scalar
 
+from krigo._analysis import variogram as semivariances
+from krigo._analysis.view import View
 from krigo._base.typing import Floats
-from krigo._base.validation import in_numbers, refuse_masked
 from krigo._estimators.kriging import Kriging
 from krigo._process.protocol import LATENT, NOISY
 
-__all__ = ["candidates", "diagnostics", "slices", "surface"]
+__all__ = ["candidates", "diagnostics", "slices", "surface", "variogram"]
 
-
-class _View:
-    """One target of a model, in physical units."""
-
-    def __init__(self, model: Any, target: int, at: Any = None) -> None:
-        state = model.__dict__
-        self._model, self._column = model._predictive(state), target
-        check_scalar(
-            target, "target", (int, np.integer), min_val=0, max_val=self._model.targets - 1
-        )
-        self.X, y = self._model.training_data()
-        self.y = self._own(y)
-        self.names = [*state.get("feature_names_in_", (f"x{j}" for j in range(self.X.shape[1])))]
-        self._clocks = state.get("_clocks", {})
-        self.at = np.median(self.X, axis=0)
-        if at is not None:
-            self._hold(at)
-
-    def _hold(self, at: Any) -> None:
-        """Read the values as a query's are read, so that dates count by the model's clocks."""
-        if not hasattr(at := refuse_masked(at, "at"), "items"):  # as a dict or a Series has
-            values = np.ravel(np.array(at, dtype=object) if isinstance(at, list | tuple) else at)
-            if len(values) != len(self.names):
-                raise ValueError(f"at must give one value for each of the {len(self.at)} inputs.")
-            at = dict(enumerate(values))
-        given, row = (
-            {self.position(key): value for key, value in at.items()},
-            self.at.astype(object),
-        )
-        for column, value in given.items():
-            (row[column],) = np.ravel(value)
-        clocks = {column: clock for column, clock in self._clocks.items() if column in given}
-        self.at = in_numbers(row[None], clocks)[0].astype(np.float64)
-
-    def label(self, column: int) -> str:
-        clock = self._clocks.get(column)
-        return f"{self.names[column]}" + (f" ({clock.unit})" if clock else "")
-
-    def _own(self, values: Floats) -> Floats:
-        return values.reshape(len(values), -1)[:, self._column]
-
-    def position(self, key: int | str) -> int:
-        if key in self.names:
-            return self.names.index(key)
-        if isinstance(key, str) or not 0 <= key < len(self.names):
-            raise ValueError(f"There is no input {key!r}; the model has {self.names}.")
-        return key
-
-    def span(self, column: int, count: int) -> Floats:
-        low, high = self.X[:, column].min(), self.X[:, column].max()
-        pad = 0.0 if high > low else 0.5 * (abs(low) or 1.0)
-        return np.linspace(low - pad, high + pad, count)
-
-    def _rows(self, varied: dict[int, Floats]) -> Floats:
-        """With the `varied` columns changed, and the others held at `at`."""
-        rows = np.tile(self.at, (next(iter(varied.values())).size, 1))
-        for column, values in varied.items():
-            rows[:, column] = values.ravel()
-        return rows
-
-    def predict(self, varied: dict[int, Floats], spread: int) -> tuple[Floats, Floats]:
-        mean, std, _ = self._model.predicting()(self._rows(varied), spread, None, None)
-        shape = next(iter(varied.values())).shape
-        return self._own(mean).reshape(shape), self._own(std).reshape(shape)
-
-    def interval(self, varied: dict[int, Floats], level: float, noisy: bool) -> Floats:
-        """The lower and upper ends, (2, rows)."""
-        levels = np.array([1 - level, 1 + level]) / 2
-        found: Floats = self._model.quantiles(self._rows(varied), levels, noisy)
-        return found[..., self._column].T
+_MOST_TICKS = 30
 
 
 def _axes(given: Any, count: int, width: float = 3.8, **options: Any) -> NDArray[Any]:
@@ -116,6 +50,28 @@ def _label(ax: Axes, x: str, y: str = "") -> None:
     ax.set_ylabel(y, parse_math=False)
 
 
+def _values(view: View, column: int, numbers: Floats) -> Any:
+    clock = view.columns.clocks.get(column)
+    return clock.dates(numbers) if clock and clock.kind == "dates" else numbers
+
+
+def _mark(axis: Axis, view: View, column: int) -> None:
+    """Gives an axis an input's name, and its levels or dates."""
+    clock, levels = view.columns.clocks.get(column), view.columns.levels.get(column)
+    unit = " (days)" if clock and clock.kind == "durations" else ""
+    axis.set_label_text(f"{view.names[column]}{unit}", parse_math=False)
+    if levels:
+        ticks = range(0, len(levels.values), len(levels.values) // _MOST_TICKS + 1)
+        labels = [str(levels.values[k]) for k in ticks]
+        is_crowded = axis is axis.axes.xaxis and len(labels) * max(map(len, labels)) > 36
+        axis.set_ticks(ticks, labels, parse_math=False, rotation=90 * is_crowded)
+    elif (globe := view.columns.globe) and column == globe.lon and globe.centre[0] % 180:
+        axis.set_major_formatter(lambda lon, _: f"{(lon + 180) % 360 - 180:g}")
+    elif clock and not unit:
+        axis.set_major_locator(locator := AutoDateLocator(maxticks=7))
+        axis.set_major_formatter(ConciseDateFormatter(locator))
+
+
 def _thinned(rows: int) -> slice:
     """At most about 5,000 points, beyond which a scatter only gets slower."""
     return slice(None, None, max(1, rows // 5000))
@@ -127,10 +83,12 @@ def slices(
     *,
     at: Any = None,
     level: float = 0.95,
-    target: int = 0,
+    target: int | str = 0,
     axes: Any = None,
 ) -> NDArray[Any]:
     """The mean along each input, with bands for the function and for a new observation.
+
+    The points are partial residuals: each row's departure from the mean, moved onto the slice.
 
     Parameters
     ----------
@@ -138,10 +96,10 @@ def slices(
     inputs : int, str or a sequence of them, optional
         Positions or column names; by default all.
     at : array-like of shape (d,), or a dict of some inputs' values, optional
-        Where the other inputs are held; by default at their medians.
+        Where the other inputs are held; by default at their medians, or commonest levels.
     level : float, default=0.95
         Of the bands.
-    target : int, default=0
+    target : int or str, default=0
     axes : one Axes for each input, optional
 
     Returns
@@ -153,20 +111,34 @@ def slices(
     >>> axes = krigo.plot.slices(krigo.Kriging().fit(X, y), at={1: 0.5})
     """
     check_scalar(level, "level", float, min_val=0, max_val=1, include_boundaries="neither")
-    view = _View(model, target, at)
+    view = View(model, target, at)
     inputs = [inputs] if isinstance(inputs, str | int) else inputs
     columns = range(len(view.names)) if inputs is None else [*map(view.position, inputs)]
     panels, shown = _axes(axes, len(columns), sharey=True), _thinned(len(view.y))
+    X = view.X[shown]
+    residuals = view.y[shown] - view.mean(X)
     for ax, column in zip(panels, columns, strict=True):
-        grid = view.span(column, 200)
+        rows = view.rows({column: (grid := view.span(column, 400))})
+        x, has_levels = _values(view, column, grid), column in view.columns.levels
         for noisy, alpha, name in ((True, 0.15, "observation"), (False, 0.35, "function")):
-            style = {"color": "C0", "alpha": alpha, "lw": 0, "label": f"{100 * level:g}%, {name}"}
-            ax.fill_between(grid, *view.interval({column: grid}, level, noisy), **style)
-        ax.plot(grid, view.predict({column: grid}, NOISY)[0], color="C0", label="mean")
-        # With more inputs, the rows do not lie on the slice, so they only show the range.
-        alpha = 0.8 if len(view.names) == 1 else 0.15
-        ax.plot(view.X[shown, column], view.y[shown], ".k", ms=3, alpha=alpha, label="data")
-        _label(ax, view.label(column), "response" if ax is panels[0] else "")
+            style: Any = {
+                "color": "C0",
+                "alpha": alpha,
+                "lw": 0,
+                "label": f"{100 * level:g}%, {name}",
+            }
+            lower, upper = view.interval(rows, level, noisy)
+            if has_levels:
+                ax.bar(x, upper - lower, 0.6, lower, **style)
+                ax.use_sticky_edges = False
+            else:
+                ax.fill_between(x, lower, upper, **style)
+        ax.plot(x, view.mean(rows), "_" if has_levels else "-", color="C0", ms=14, label="mean")
+        partial = view.mean(view.rows({column: X[:, column]})) + residuals
+        label = "partial residuals" if len(view.names) > 1 else "data"
+        ax.plot(_values(view, column, X[:, column]), partial, ".k", ms=3, alpha=0.5, label=label)
+        ax.set_ylabel(view.response if ax is panels[0] else "", parse_math=False)
+        _mark(ax.xaxis, view, column)
     panels[0].legend(fontsize="small")
     return panels
 
@@ -177,7 +149,7 @@ def surface(
     *,
     at: Any = None,
     include_noise: bool = False,
-    target: int = 0,
+    target: int | str = 0,
     axes: Any = None,
 ) -> NDArray[Any]:
     """Maps of the mean and the standard deviation over two inputs.
@@ -188,10 +160,10 @@ def surface(
     inputs : pair of int or str, default=(0, 1)
         Positions or column names: across, and up.
     at : array-like of shape (d,), or a dict of some inputs' values, optional
-        Where the other inputs are held; by default at their medians.
+        Where the other inputs are held; by default at their medians, or commonest levels.
     include_noise : bool, default=False
         Whether the standard deviation is that of a new observation.
-    target : int, default=0
+    target : int or str, default=0
     axes : two Axes, optional
 
     Returns
@@ -202,34 +174,69 @@ def surface(
     --------
     >>> mean, std = krigo.plot.surface(krigo.Kriging().fit(X, y))
     """
-    view = _View(model, target, at)
+    view = View(model, target, at)
     if len(view.names) < 2 or len({*map(view.position, inputs)}) != 2 or len(inputs) != 2:
         raise ValueError("A surface needs two different inputs.")
     across, up = map(view.position, inputs)
     x, y = np.meshgrid(view.span(across, 120), view.span(up, 120))
-    fields = view.predict({across: x, up: y}, NOISY if include_noise else LATENT)
+    fields = view.moments(view.rows({across: x, up: y}), NOISY if include_noise else LATENT)
+    has_levels = bool({across, up} & {*view.columns.levels})
     panels, shown = _axes(axes, 2, width=4.8), _thinned(len(view.y))
     for ax, field, title, colours in zip(
-        panels, fields, ("mean", "standard deviation"), ("viridis", "magma"), strict=True
+        panels,
+        fields,
+        (f"mean of {view.response}", "standard deviation"),
+        ("viridis", "magma"),
+        strict=True,
     ):
-        ax.figure.colorbar(ax.contourf(x, y, field, levels=16, cmap=colours), ax=ax)
-        ax.plot(view.X[shown, across], view.X[shown, up], ".w", ms=2, alpha=0.7)
-        ax.set_title(title)
-        _label(ax, view.label(across), view.label(up))
+        grid = _values(view, across, x), _values(view, up, y), field.reshape(x.shape)
+        drawn = (
+            ax.pcolormesh(*grid, cmap=colours)
+            if has_levels
+            else ax.contourf(*grid, levels=16, cmap=colours)
+        )
+        ax.figure.colorbar(drawn, ax=ax)
+        ax.plot(*(_values(view, j, view.X[shown, j]) for j in (across, up)), ".w", ms=2, alpha=0.7)
+        ax.set_title(title, parse_math=False)
+        _mark(ax.xaxis, view, across)
+        _mark(ax.yaxis, view, up)
     return panels
 
 
+def _most_uneven(view: View, residuals: Floats) -> int:
+    """The input along whose fifths the residuals change most, in their mean and their size."""
+    fifths = (
+        np.array_split(np.nan_to_num(residuals[np.argsort(x, kind="stable")]), min(5, len(x)))
+        for x in view.X.T
+    )
+    return int(
+        np.argmax(
+            [
+                np.var([(part.mean(), np.abs(part).mean()) for part in each], axis=0).sum()
+                for each in fifths
+            ]
+        )
+    )
+
+
 def diagnostics(
-    model: Any, groups: ArrayLike | None = None, *, target: int = 0, axes: Any = None
+    model: Any,
+    groups: ArrayLike | None = None,
+    *,
+    along: int | str | None = None,
+    target: int | str = 0,
+    axes: Any = None,
 ) -> NDArray[Any]:
-    """Leave-out predictions against observations, their residuals, and a normal quantile plot.
+    """Leave-out predictions against observations, residuals along an input, and their quantiles.
 
     Parameters
     ----------
     model : a fitted Gaussian process estimator of krigo
     groups : array-like of shape (n,), optional
         As for `loo`.
-    target : int, default=0
+    along : int or str, optional
+        A position or column name; by default the input along which the residuals change most.
+    target : int or str, default=0
     axes : three Axes, optional
 
     Returns
@@ -240,21 +247,21 @@ def diagnostics(
     --------
     >>> axes = krigo.plot.diagnostics(krigo.Kriging().fit(X, y))
     """
-    observed, result = _View(model, target).y, model.loo(groups)
-    mean, residuals = (
-        a.reshape(len(observed), -1)[:, target] for a in (result.mean, result.residuals)
-    )
+    view, result = View(model, target), model.loo(groups)
+    observed, mean, residuals = view.y, view.own(result.mean), view.own(result.residuals)
+    column = _most_uneven(view, residuals) if along is None else view.position(along)
     panels, shown = _axes(axes, 3), _thinned(len(observed))
     agreement, scatter, quantiles = panels
 
     agreement.plot(mean[shown], observed[shown], ".", ms=4)
     agreement.axline((observed.mean(),) * 2, slope=1, color="k", lw=1)
-    _label(agreement, "predicted when left out", "observed")
+    _label(agreement, "predicted when left out", f"observed {view.response}")
 
-    scatter.plot(mean[shown], residuals[shown], ".", ms=4)
+    scatter.plot(_values(view, column, view.X[shown, column]), residuals[shown], ".", ms=4)
     scatter.axhspan(-1.96, 1.96, color="k", alpha=0.08, lw=0, label="95%")
     scatter.legend(fontsize="small")
-    _label(scatter, "predicted when left out", "standardised residual")
+    scatter.set_ylabel("standardised residual")
+    _mark(scatter.xaxis, view, column)
 
     ordered = np.sort(residuals[~np.isnan(residuals)])
     quantiles.plot(norm.ppf((np.arange(len(ordered)) + 0.5) / len(ordered)), ordered, ".", ms=4)
@@ -263,13 +270,72 @@ def diagnostics(
     return panels
 
 
-def candidates(model: Kriging, *, target: int = 0, ax: Axes | None = None) -> Axes:
+def variogram(
+    model: Any,
+    inputs: Sequence[int | str] | None = None,
+    *,
+    directions: int = 4,
+    bins: int = 12,
+    target: int | str = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """The empirical variogram by direction, as points, against the fitted one, as lines.
+
+    Both are means over the same pairs of up to 2,000 training rows, less the trend. For the
+    automatic model they are the leading member's, after its transform.
+
+    Parameters
+    ----------
+    model : a fitted Gaussian process estimator of krigo
+    inputs : one or two positions or column names, optional
+        The coordinates. By default `lon_lat`, or else the first two inputs that are numbers.
+    directions : int, default=4
+        Even sectors, in degrees from the first input towards the second.
+    bins : int, default=12
+        Of the distance.
+    target : int or str, default=0
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = krigo.plot.variogram(krigo.Kriging().fit(X, y), directions=2)
+    """
+    for name, count in (("directions", directions), ("bins", bins)):
+        check_scalar(count, name, (int, np.integer), min_val=1, max_val=100)
+    view = View(model, target)
+    axes = semivariances.coordinates(view, [inputs] if isinstance(inputs, int | str) else inputs)
+    directions = directions if len(axes) == 2 else 1
+    found = semivariances.variogram(view, axes, directions, bins)
+    panel: Axes = _axes(ax, 1)[0]
+    for k, (distances, observed, fitted) in enumerate(zip(*found[:3], strict=True)):
+        own, name = (
+            ~np.isnan(distances),
+            f"{180 * k / directions:g}°" if directions > 1 else "observed",
+        )
+        panel.plot(distances[own], observed[own], "o", color=f"C{k}", ms=4, label=name)
+        panel.plot(distances[own], fitted[own], color=f"C{k}")
+    panel.set(xlim=(0, None), ylim=(0, None))
+    panel.legend(fontsize="small")
+    along = ", ".join(str(view.names[j]) for j in axes)
+    _label(
+        panel,
+        f"distance in {along}",
+        f"semivariance of {'transformed ' * found.is_transformed}{view.response}",
+    )
+    return panel
+
+
+def candidates(model: Kriging, *, target: int | str = 0, ax: Axes | None = None) -> Axes:
     """The leave-one-out score of each candidate kernel, with the weights of those in use.
 
     Parameters
     ----------
     model : a fitted Kriging
-    target : int, default=0
+    target : int or str, default=0
     ax : Axes, optional
 
     Returns
@@ -282,14 +348,7 @@ def candidates(model: Kriging, *, target: int = 0, ax: Axes | None = None) -> Ax
     """
     if not isinstance(model, Kriging):
         raise TypeError(f"Only Kriging compares candidates; got a {type(model).__name__}.")
-    check_scalar(
-        target,
-        "target",
-        (int, np.integer),
-        min_val=0,
-        max_val=model._predictive(model.__dict__).targets - 1,
-    )
-    choice = model._choices[target]
+    choice = model._choices[View(model, target).target]
     panel: Axes = _axes(ax, 1, width=6 + 3 * bool(choice.calibration))[0]
     scores = [each.loo_score for each in choice.candidates.values()]
     colours = ["C0" if each.weight else "0.75" for each in choice.candidates.values()]

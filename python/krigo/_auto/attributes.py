@@ -5,6 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from krigo._auto.choice import Choice
+from krigo._base.columns import Columns
 from krigo._base.typing import Floats
 from krigo._model.data import Data
 from krigo._process.cells import Cells
@@ -59,13 +60,16 @@ def noise_std(fitted: Fitted) -> float:
     return largest and largest * float(np.sqrt(np.mean((stds / largest) ** 2)))
 
 
-def influence(fitted: Fitted) -> Floats:
+def influence(fitted: Fitted, columns: Columns) -> Floats:
     """How much the mean moves when each input is shuffled, in standard deviations of y."""
     mixture, predict = as_mixture(fitted), fitted.predicting()
     data, rng = mixture.data.take(mixture.components[0].rows), np.random.default_rng(0)
     rows, others = mixture.inputs.physical(data.X[rng.integers(len(data.X), size=(2, 400))])
     mean, changes = predict(rows, MEAN_ONLY, None, None), []
-    for shuffled in np.eye(rows.shape[1], dtype=bool):
+    for j in range(rows.shape[1] - bool(columns.globe)):
+        shuffled = np.isin(
+            range(rows.shape[1]), [j, rows.shape[1] - 1][: 1 + (j == columns.twinned)]
+        )
         change = predict(np.where(shuffled, others, rows), MEAN_ONLY, None, None) - mean
         changes.append(np.mean((change / mixture.response.scale) ** 2) / 2)
     return np.asarray(np.sqrt(changes) / (np.std(data.y) or 1.0))
@@ -79,9 +83,9 @@ def least_influence(fitted: Fitted) -> float:
     return max(_NO_INFLUENCE, float(2 * noise / np.sqrt(len(y))))
 
 
-def importances(choice: Choice, fitted: Fitted) -> Floats:
+def importances(choice: Choice, fitted: Fitted, columns: Columns) -> Floats:
     """Each input's share of the squared influences; all zero if none has any."""
-    effects = influence(fitted)
+    effects = influence(fitted, columns)
     if choice.found_nothing or effects.max() < least_influence(fitted):
         return np.zeros(len(effects))
     return effects**2 / np.sum(effects**2)

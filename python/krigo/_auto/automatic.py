@@ -1,7 +1,7 @@
 """The automatic model of one target: find structures, weigh them, and mix them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import numpy as np
@@ -10,6 +10,7 @@ from krigo._auto.budget import COST_LIMIT, costs
 from krigo._auto.choice import Choice
 from krigo._auto.ensemble import Ensemble
 from krigo._auto.fits import Fit
+from krigo._auto.hints import Hints
 from krigo._auto.moves import Freedom
 from krigo._auto.settings import Settings
 from krigo._auto.stacking import Stack
@@ -18,10 +19,12 @@ from krigo._auto.targets import Target
 from krigo._auto.validation import Trials, Validated
 from krigo._base.memory import fits_in_memory
 from krigo._base.tasks import map_tasks
+from krigo._model.units import InputMap
+from krigo._model.ways import ways_to_leave_out
 from krigo._process.exact import EXACT, EXACT_SEARCH_ROWS, ExactProcess
 from krigo._process.mixture import Component, Mixture
 from krigo._search.posterior import Evidence, Hypothesis, Values
-from krigo.kernels._structure import Structure, input_ranges, varying_noise
+from krigo.kernels._structure import bare_structure, varying_noise
 from krigo.kernels._structured import FAMILY_NAMES, StructuredKernel
 
 _SHORTLIST = 8
@@ -47,11 +50,12 @@ class Automatic:
             settings.target_transform == "log"
         )
         evidence = Evidence(data, target.groups, float(target.response(np.zeros(1))[0]), given)
-        explorer = self._explorer(evidence, earlier)
-        fits, trials = (
-            explorer.explore(evidence),
-            Trials(evidence, np.random.default_rng(settings.seed)),
+        explorer = self._explorer(evidence, target.inputs, earlier)
+        fits = explorer.explore(evidence)
+        ways = ways_to_leave_out(
+            data.X, target.groups, settings.columns, leader(fits).structure.sites
         )
+        trials = Trials(evidence, ways, np.random.default_rng(settings.seed))
         members = map_tasks(
             trials.validate,
             _shortlist(fits),
@@ -86,13 +90,14 @@ class Automatic:
         )
         return ensemble.choice(fits, [each.fit for each in members]), mixture
 
-    def _explorer(self, evidence: Evidence, earlier: Choice | None) -> Explorer:
-        ranges = input_ranges(evidence.data.X)
-        inputs = tuple(np.flatnonzero(np.ptp(evidence.data.X, axis=0)).tolist())
-        structure = Structure(ranges, "matern52", inputs, noisy=self.settings.noise != "none")
+    def _explorer(self, evidence: Evidence, units: InputMap, earlier: Choice | None) -> Explorer:
+        bare, inputs = bare_structure(evidence.data.X, self.settings.columns)
+        structure = replace(
+            bare, family="matern52", inputs=inputs, noisy=self.settings.noise != "none"
+        )
         if self.settings.noise == "varying":
             structure = varying_noise(structure, inputs)
-        optima = _plain_optima(earlier, len(ranges)) if earlier else []
+        optima = _plain_optima(earlier, len(bare.ranges)) if earlier else []
         automatic = 2 if optima else int(np.clip(len(inputs) + 4, 8, 24))
         return Explorer(
             plain=Hypothesis(
@@ -105,6 +110,7 @@ class Automatic:
                 and not evidence.data.noise.known.any(),  # which is normal in y itself
                 noise=self.settings.noise == "auto" and not evidence.is_tied,
                 outliers=self.settings.noise != "none",
+                hints=Hints.of(evidence.data, inputs, self.settings.columns, units),
             ),
             starts=automatic
             if isinstance(self.settings.n_starts, str)

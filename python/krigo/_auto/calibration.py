@@ -1,12 +1,15 @@
 """What left-out rows say about a model's intervals, and what they cannot say."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import beta, binom
 
 from krigo._auto.choice import Calibration, Choice
+from krigo._base.columns import Columns
+from krigo._base.levels import Levels
 from krigo._base.typing import Floats
 from krigo._model.replicates import sites
 from krigo._model.ways import ways_to_leave_out
@@ -19,10 +22,10 @@ _MOST_ROWS = 20_000  # that a nearest-neighbour model leaves out
 _ACCEPTABLE = 0.88  # "about right" means that a coverage below this is ruled out
 
 
-def at_fitted_hyperparameters(process: Process) -> Calibration:
+def at_fitted_hyperparameters(process: Process, columns: Columns) -> Calibration:
     """For a classical model, which has kept no validation."""
     X = process.model.data.X
-    ways = ways_to_leave_out(X, np.unique(sites(X), return_inverse=True)[1])
+    ways = ways_to_leave_out(X, np.unique(sites(X), return_inverse=True)[1], columns)
     local = process.whole if isinstance(process, CellProcess) else process
     split, ranks = [], []
     for way in ways:
@@ -49,26 +52,43 @@ def _verdict(coverage: float, trials: int, rows_per_parameter: float) -> str:
     return "about right"
 
 
-def _along_inputs(found: Calibration, inside: Floats, X: Floats, names: Sequence[str]) -> list[str]:
-    """Each third of each input's rows is tested, at a level that allows for their number."""
+def _parts(column: Floats, name: str, levels: Levels | None) -> dict[str, Any]:
+    """The rows at each level of an input, or in each third of its range."""
+    if levels is not None:
+        return {
+            f"where {name} is {each!r}": column == k for k, each in enumerate(levels.values[:100])
+        }
+    third = np.digitize(column, np.quantile(column, [1 / 3, 2 / 3]), right=True)
+    return {
+        f"at {where} values of {name}": third == i
+        for i, where in enumerate(("low", "middle", "high"))
+    }
+
+
+def _along_inputs(
+    found: Calibration, inside: Floats, X: Floats, names: Sequence[str], columns: Columns
+) -> list[str]:
+    """Each part of each input's rows is tested, at a level that allows for their number."""
     faults, repeats = [], max(1.0, len(inside) / found.groups)
-    for name, column in zip(names, X[found.rows].T, strict=True):
-        third = np.digitize(column, np.quantile(column, [1 / 3, 2 / 3]), right=True)
-        for i, where in enumerate(("low", "middle", "high")):
-            own = inside[third == i]
+    for j, name in enumerate(names):
+        levels = columns.levels[j] if j in columns.categories else None
+        for where, rows in (parts := _parts(X[found.rows, j], name, levels)).items():
+            own = inside[rows]
             trials = int(len(own) / repeats)
             if (
                 trials
                 and own.mean() < 0.9
-                and binom.cdf(own.mean() * trials, trials, 0.95) < 0.02 / (3 * len(names))
+                and binom.cdf(own.mean() * trials, trials, 0.95) < 0.02 / (len(parts) * len(names))
             ):
-                faults.append(f"They hold only {own.mean():.0%} at {where} values of {name}.")
+                faults.append(f"They hold only {own.mean():.0%} {where}.")
     return faults[:6]
 
 
-def describe(choice: Choice, process: Process, X: Floats, names: Sequence[str]) -> list[str]:
+def describe(
+    choice: Choice, process: Process, X: Floats, names: Sequence[str], columns: Columns
+) -> list[str]:
     """`process` is the leading one, and X the training rows."""
-    found = choice.calibration or at_fitted_hyperparameters(process)
+    found = choice.calibration or at_fitted_hyperparameters(process, columns)
     if len(found.ranks) < 3:
         return ["Calibration: too few rows to judge."]
     misses = np.abs(ndtri(np.clip(found.ranks, 1e-300, 1 - 1e-16)))
@@ -83,7 +103,7 @@ def describe(choice: Choice, process: Process, X: Floats, names: Sequence[str]) 
         else (choice.rows - choice.copies) / max(worst.kernel.n_dims, 1)
     )
     verdict = _verdict(inside.mean(), min(found.groups, len(inside)), per_parameter)
-    faults = _along_inputs(found, inside, X, names)
+    faults = _along_inputs(found, inside, X, names, columns)
     if faults and verdict in ("about right", "wider than needed"):
         verdict = "uneven"
     aside = ", outliers aside" * (len(choice.outliers) > 0)

@@ -27,7 +27,7 @@ class Calibration(NamedTuple):
             rows[known],
             ranks[known],
             groups,
-            tuple(way.input for way in ways if way.input is not None),
+            tuple({j: 0 for way in ways for j in way.inputs}),
         )
 
 

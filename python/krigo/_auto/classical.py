@@ -30,7 +30,8 @@ from krigo._search.likeliest import Search
 from krigo._search.starts import automatic_starts
 from krigo.kernels import Kernel
 from krigo.kernels._candidates import CANDIDATE_NAMES, candidate
-from krigo.kernels._resolved import Resolved, resolve
+from krigo.kernels._read_as import for_columns
+from krigo.kernels._resolved import resolve
 
 
 def fit_classical(
@@ -84,22 +85,8 @@ class _Classical:
         ]
 
     @cached_property
-    def _given(self) -> dict[str, Resolved]:
-        """Empty if the kernels are the built-in candidates."""
-        if isinstance(self.settings.kernel, str):
-            return {}
-        kernels = (
-            {"custom": self.settings.kernel}
-            if isinstance(self.settings.kernel, Kernel)
-            else dict(self.settings.kernel)
-        )
-        if not kernels or not all(isinstance(each, Kernel) for each in kernels.values()):
-            raise ValueError("A dict given as kernel must hold one or more kernels.")
-        return {name: resolve(kernel) for name, kernel in kernels.items()}
-
-    @cached_property
     def _is_native(self) -> bool:
-        return all(kernel.native for kernel in self._given.values())
+        return all(resolve(kernel).native for kernel in self.settings.kernels.values())
 
     @property
     def _picks_method(self) -> bool:
@@ -121,26 +108,30 @@ class _Classical:
                 self.settings.targets * EXACT.footprint(rows), self.settings.targets, rows
             )
 
-    def _built_in(self, data: Data) -> dict[str, Resolved]:
-        scales, variance = np.ones(data.X.shape[1]), 1.0
+    def _built_in(self, data: Data) -> dict[str, Kernel]:
+        inputs = data.X.shape[1] - bool(self.settings.columns.globe)
+        scales, variance = np.ones(inputs), 1.0
         if not self.settings.standardize:
-            scales = np.where((spread := moments(data.X)[1]) > 0, spread, 1.0)
+            scales = np.where((spread := moments(data.X[:, :inputs])[1]) > 0, spread, 1.0)
             variance = float(np.mean(data.y**2) if data.trend is None else np.var(data.y)) or 1.0
         names = CANDIDATE_NAMES if self.settings.kernel == "auto" else [str(self.settings.kernel)]
         shortest = min(1e-3, 1 / len(data.y))  # below the spacing of rows along one input
-        return {name: resolve(candidate(name, scales, variance, shortest)) for name in names}
+        return {name: candidate(name, scales, variance, shortest) for name in names}
 
     def _plan(
         self, target: Target, earlier: dict[str, Candidate], blocks: dict[bytes, Indices | None]
     ) -> dict[str, Task]:
         """One task for each kernel. `blocks` remembers those of the rows that targets have had."""
         data, exact = target.data.take(target.rows), self._searches_exactly(len(target.rows))
-        kernels = self._given or self._built_in(data)
-        if self.settings.noise != "auto":
-            kernels = {
-                name: resolve(with_noise(each.source, self.settings.noise, data))
-                for name, each in kernels.items()
-            }
+        given, noise, columns = self.settings.kernels, self.settings.noise, self.settings.columns
+        kernels = {
+            name: resolve(
+                for_columns(
+                    each if noise == "auto" else with_noise(each, noise, data, columns), columns
+                )
+            )
+            for name, each in (given or self._built_in(data)).items()
+        }
         own_blocks = None
         if not exact and len(kernels) > 1:
             if (key := target.rows.tobytes()) not in blocks:
@@ -148,7 +139,7 @@ class _Classical:
             own_blocks = blocks[key]
         plan = {}
         for name, kernel in kernels.items():
-            starts, trust_own = automatic_starts(data.X.shape[1]), bool(self._given)
+            starts, trust_own = automatic_starts(data.X.shape[1]), bool(given)
             last = earlier.get(name) if self.settings.optimize else None
             if last is not None and len(last.kernel.theta) == len(kernel.source.theta):
                 kernel, starts, trust_own = kernel.with_theta(last.kernel.theta), 1, True

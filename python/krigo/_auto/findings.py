@@ -6,6 +6,7 @@ import numpy as np
 
 from krigo._auto.attributes import noise_stds, some_rows
 from krigo._auto.choice import Choice
+from krigo._base.columns import Columns
 from krigo._process.mixture import Mixture
 
 _MEANINGS = {
@@ -15,6 +16,8 @@ _MEANINGS = {
     "warped": "The response changes faster at one end of an input than at the other.",
     "turned": "The response changes fastest along a combination of the inputs.",
     "amplitude": "The response swings more in some places than in others.",
+    "placed levels": "Some levels of a category are more alike than others.",
+    "trend": "There is a trend, which forecasts carry on.",
     "log": "The response is modelled by its logarithm, so intervals are skewed.",
     "transform": "The response is skewed and modelled through a transform, so intervals are too.",
 }
@@ -30,14 +33,28 @@ def _noise(mixture: Mixture, names: Sequence[str]) -> str:
     stds, X = noise_stds(mixture), some_rows(mixture).X
     thirds = [
         np.array_split(np.log(stds + 1e-300)[np.argsort(column, kind="stable")], 3)
-        for column in X.T
+        for column in X.T[: len(names)]
     ]
     along = names[int(np.argmax([np.ptp([part.mean() for part in each]) for each in thirds]))]
     low, high = np.quantile(stds, [0.02, 0.98])
     return f"The noise varies, most along {along}: its std runs from {low:.3g} to {high:.3g}."
 
 
-def findings(choice: Choice, mixture: Mixture, names: Sequence[str]) -> Iterator[str]:
+def _seasons(mixture: Mixture, names: Sequence[str], columns: Columns) -> Iterator[str]:
+    """Those of the leading member."""
+    kernel = mixture.components[0].process.model.kernel.source
+    time = kernel.structure.time
+    step, unit = (
+        mixture.inputs.physical_steps(np.ones(mixture.width))[time],
+        " days" * (time in columns.clocks),
+    )
+    for period in kernel.periods:
+        yield f"There is a season along {names[time]}, of period {period * step:.5g}{unit}."
+
+
+def findings(
+    choice: Choice, mixture: Mixture, names: Sequence[str], columns: Columns
+) -> Iterator[str]:
     """Those that more than half of the weight agrees on."""
     shares = {part: share(choice, part) for part in _MEANINGS}
     shares["turned"] += share(choice, "turned twice")
@@ -51,6 +68,10 @@ def findings(choice: Choice, mixture: Mixture, names: Sequence[str]) -> Iterator
         listed = ", ".join(str(names[j]) for j in used.inputs)
         yield f"Of the inputs, only these are seen to matter: {listed}."
     yield from (meaning for part, meaning in _MEANINGS.items() if shares[part] > 0.5)
+    yield from _seasons(mixture, names, columns)
+    if used.sites and share(choice, "sites") > 0.5:
+        listed = ", ".join(str(names[j]) for j in used.sites)
+        yield f"Rows with the same {listed} make a site, and each site has an effect of its own."
     if share(choice, "varying noise") > 0.5:
         yield _noise(mixture, names)
     for word, limit in zip(("below", "above"), mixture.limits, strict=True):

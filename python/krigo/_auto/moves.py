@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from krigo._auto.fits import Fit, fit
+from krigo._auto.hints import Hints
 from krigo._auto.outliers import without_outliers
 from krigo._base.typing import Floats
 from krigo._search.posterior import Values
 from krigo._search.priors import BEND
-from krigo.kernels._structure import Inputs, Key, varying_noise
+from krigo.kernels._structure import MOST_LEVELS, Inputs, Key, varying_noise
 from krigo.kernels._structured import FAMILY_NAMES
 
 Move: TypeAlias = Callable[[], Fit | None]
@@ -25,6 +26,7 @@ class Freedom(NamedTuple):
     transform: bool
     noise: bool
     outliers: bool
+    hints: Hints
 
 
 def _changed(base: Fit, *starts: Values, **parts: object) -> Move:
@@ -64,6 +66,61 @@ def _turned(base: Fit, inputs: Inputs) -> Fit | None:
     start |= {key: value + 0.5 for key, value in scales.items()}
     start[Key("turned scale", order=count)] = min(scales.values())
     return _changed(base, start, turned=(*base.structure.turned, inputs))()
+
+
+def _placed(base: Fit, inputs: Inputs) -> Fit | None:
+    """The levels start in the order of the mean's averages over them."""
+    process, X, start = base.component().process, base.model.data.X[:50], dict[Key, float]()
+    for j in inputs:
+        levels = range(dict(base.structure.categories)[j])
+        means = np.array(
+            [process.mean(np.where(np.arange(X.shape[1]) == j, k, X)).mean() for k in levels]
+        )
+        places = (means - means.mean()) / (means.std() or 1.0)
+        start |= {Key("place", j, k): places[k] for k in levels}
+        start |= {
+            Key("placed scale", j): (own := base.values[Key("scale", j)]) + 0.5,
+            Key("scale", j): own + 1,
+        }
+    return _changed(base, start, placed=inputs)()
+
+
+def _of_tables(base: Fit, inputs: Inputs, hints: Hints, level: float) -> Iterator[tuple[str, Move]]:
+    """For categories and series. `level` is the response's log variance."""
+    s, values = base.structure, base.values
+    few = tuple(j for j, count in s.categories if j in inputs and 3 < count <= MOST_LEVELS)
+    if few and not s.placed and not s.product:
+        yield "placed levels", partial(_placed, base, few)
+    if (time := hints.time) not in s.inputs + s.ignored:
+        return
+    scale = Key("scale", time)
+    if not s.trend:
+        fine = {Key("variance"): level - 3, scale: min(values.get(scale, 0.0), -1.5)}
+        yield "trend", _changed(base, {}, fine, time=time, trend=True)
+    taken, order = np.array(base.model.kernel.source.periods), len(s.seasons) + 1
+    others = s.within_seasons or tuple(j for j in inputs if j != time)
+    for period, is_fixed in hints.periods:
+        if np.all(np.abs(np.log(taken / period)) > 0.02):
+            start = {
+                Key("period", time, order): np.log(period),
+                Key("season variance", order=order): level - 2,
+            }
+            # The core may have followed the season by a short length scale.
+            slow = {**start, scale: max(values.get(scale, 0.0), 0.0)}
+            parts = {
+                "seasons": (*s.seasons, period * is_fixed),
+                "within_seasons": others,
+                "trend": True,
+            }
+            yield f"season {period}", _changed(base, start, slow, time=time, **parts)
+
+
+def site_effects(base: Fit, hints: Hints) -> Iterator[Move]:
+    for sites, width in hints.sites:
+        if within := tuple(j for j in _leading_inputs(base) if j not in sites):
+            # The core may have taken the offsets for fine detail.
+            smooth = {Key("scale", j): max(base.values[Key("scale", j)], 0.5) for j in sites}
+            yield _changed(base, {}, smooth, sites=sites, within_sites=within, site_width=width)
 
 
 def fewer_inputs(base: Fit) -> Iterator[Move]:
@@ -109,7 +166,7 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
             **_each("scale", s.inputs, 1.0 + count / 2),
         }
         yield "additive", _changed(base, start, inherited, additive=inputs)
-    if len(inputs) > 1 and not s.product and not s.turned:
+    if len(inputs) > 1 and not s.product and not s.turned and not s.placed:
         start = {
             Key("variance"): level + 1,
             Key("scale", order=0): 0.3,
@@ -128,10 +185,13 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
             "second scale",
             _changed(base, {Key("second variance"): residual, **scales}, second=inputs),
         )
-    if not s.warped:
-        yield "warped", _changed(base, warped=inputs)
-    if len(s.turned) < min(len(inputs) - 1, 2) and not s.product:
-        yield "turned", partial(_turned, base, inputs)
+    # A warp of the time would bend every forecast.
+    numeric = s.numeric(inputs)
+    if not s.warped and (warped := tuple(j for j in numeric if j not in freedom.hints.dates)):
+        yield "warped", _changed(base, warped=warped)
+    if len(s.turned) < min(len(numeric) - 1, 2) and not s.product:
+        yield "turned", partial(_turned, base, numeric)
+    yield from _of_tables(base, inputs, freedom.hints, level)
     if not s.amplitude and not base.evidence.is_tied:
         yield "amplitude", _changed(base, amplitude=inputs)
     if freedom.noise and not s.varying:

@@ -20,6 +20,7 @@ from krigo._process.exact import EXACT, EXACT_SEARCH_ROWS
 from krigo._process.likelihood import require_exact_memory
 from krigo._process.protocol import Predictive
 from krigo._process.targets import require_memory_for_targets
+from krigo.kernels._translate import periodic_inputs
 
 
 def check_responses(Y: Floats, target_transform: str) -> None:
@@ -38,6 +39,12 @@ def fit_targets(
         X,
         Y,
         known_noise,
+        columns=settings.columns,
+        unscaled={
+            j
+            for each in settings.kernels.values()
+            for j in periodic_inputs(each, range(X.shape[1] - bool(settings.columns.globe)))
+        },
         standardize=settings.standardize,
         robust=free,
         centred=settings.target_transform != "log",

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from krigo._base.columns import Columns
 from krigo._process.neighbors import Neighbors
 from krigo.kernels import Kernel
 
@@ -25,6 +26,17 @@ class Settings:
     verbose: bool
     seed: int
     targets: int
+    columns: Columns
+
+    @property
+    def kernels(self) -> Mapping[str, Kernel]:
+        """Empty if they are the built-in candidates."""
+        if isinstance(self.kernel, str):
+            return {}
+        kernels = {"custom": self.kernel} if isinstance(self.kernel, Kernel) else dict(self.kernel)
+        if not kernels or not all(isinstance(each, Kernel) for each in kernels.values()):
+            raise ValueError("A dict given as kernel must hold one or more kernels.")
+        return kernels
 
     @property
     def neighbors(self) -> Neighbors:

@@ -8,7 +8,7 @@ from operator import attrgetter, call
 import numpy as np
 
 from krigo._auto.fits import Fit, fit
-from krigo._auto.moves import RICH_INPUTS, Freedom, Move, fewer_inputs, moves
+from krigo._auto.moves import RICH_INPUTS, Freedom, Move, fewer_inputs, moves, site_effects
 from krigo._auto.outliers import without_outliers
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Indices
@@ -104,6 +104,13 @@ class Explorer:
         """
         plain = self._plain_fits(evidence)
         best, n = leader(plain), len(evidence.data.y)
+        # Sites come first, or other parts would imitate them. Rows share values by chance too.
+        sited = self._run([*site_effects(best, self.freedom.hints)], "Finding sites", n)
+        sited = [
+            each for each in sited if each and each.log_evidence > best.log_evidence + _HOPELESS
+        ]
+        start = [*plain, *filter(None, sited)]
+        best = leader(start)
         sparse = sorted(
             filter(None, self._run([*fewer_inputs(best)], "Choosing inputs", n)), key=_by_evidence
         )
@@ -112,7 +119,7 @@ class Explorer:
             sparse = self._stepwise(sparse, set())
             if len(best.structure.inputs) > RICH_INPUTS:
                 return [*plain, *sparse]
-        return [*self._stepwise(plain, {"rougher", "smoother"}), *sparse]
+        return [*self._stepwise(start, set() if sited else {"rougher", "smoother"}), *sparse]
 
     def _stepwise(self, start: Sequence[Fit], skipped: set[str]) -> list[Fit]:
         """`skipped` names the steps that the first round need not take."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from krigo._auto import calibration
+from krigo._auto import anisotropy, calibration
 from krigo._auto.attributes import (
     Fitted,
     influence,
@@ -16,6 +16,7 @@ from krigo._auto.attributes import (
 )
 from krigo._auto.choice import Choice
 from krigo._auto.findings import findings
+from krigo._base.columns import Columns
 from krigo._base.data import moments
 from krigo._model.replicates import disagree
 from krigo._process.cells import CellProcess
@@ -35,7 +36,7 @@ def advice(fitted: Fitted) -> list[str]:
     ]
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     aligns = "<" + ">" * (len(header) - 2) + "<"
     cells = (zip(row, aligns, widths, strict=True) for row in (header, *rows))
@@ -82,22 +83,31 @@ def _candidates(choice: Choice) -> list[str]:
                 verdict * (each.weight > 0),
             )
         )
-    return _table(
+    return table(
         ("kernel", "log likelihood", "leave-one-out MSE / variance", "weight" * automatic), rows
     )
 
 
-def _inputs(fitted: Fitted, names: Sequence[str], found_nothing: bool) -> list[str]:
-    effects, constant = influence(fitted), moments(as_mixture(fitted).data.X)[1] == 0
+def _inputs(
+    fitted: Fitted, names: Sequence[str], columns: Columns, found_nothing: bool
+) -> list[str]:
+    effects, constant = (
+        influence(fitted, columns),
+        moments(as_mixture(fitted).data.X)[1][: len(names)] == 0,
+    )
+    kinds = dict.fromkeys(columns.clocks, " (days)") | {
+        j: f" ({count} levels)" for j, count in columns.categories.items()
+    }
+    names = [f"{name}{kinds.get(j, '')}" for j, name in enumerate(names)]
     idle = effects < least_influence(fitted)
     remarks = np.select([constant, idle], ["constant", "no influence"], "chance" * found_nothing)
     rows = [
         (str(name), f"{scale:.4g}", f"{effect:.3f}", str(remark))
         for name, scale, effect, remark in zip(
-            names, length_scales(fitted), effects, remarks, strict=True
+            names, length_scales(fitted)[: len(names)], effects, remarks, strict=True
         )
     ]
-    return _table(("input", "length scale", "influence", ""), rows)
+    return table(("input", "length scale", "influence", ""), rows)
 
 
 def _notes(choice: Choice, fitted: Fitted) -> list[str]:
@@ -142,7 +152,7 @@ def _overall(choice: Choice, mixture: Mixture) -> tuple[list[str], bool]:
     return [f"The inputs explain {share:.1%} of the variance of left-out rows{aside}."], False
 
 
-def report(choice: Choice, fitted: Fitted, names: Sequence[str]) -> str:
+def report(choice: Choice, fitted: Fitted, names: Sequence[str], columns: Columns) -> str:
     mixture, std = as_mixture(fitted), noise_std(fitted)
     overall, nothing = _overall(choice, mixture)
     known = " on top of the known noise" if mixture.data.noise.known.any() else ""
@@ -151,14 +161,19 @@ def report(choice: Choice, fitted: Fitted, names: Sequence[str]) -> str:
             _heading(choice, mixture),
             _method(choice, fitted),
             *overall,
-            *(findings(choice, mixture, names) if choice.is_automatic and not nothing else []),
+            *(
+                findings(choice, mixture, names, columns)
+                if choice.is_automatic and not nothing
+                else []
+            ),
+            *([] if nothing else anisotropy.describe(leading(fitted).model, names, columns)),
             "",
             *_candidates(choice),
             "",
-            *_inputs(fitted, names, nothing),
+            *_inputs(fitted, names, columns, nothing),
             "",
             f"Noise: standard deviation {std:.4g} (variance {std * std:.4g}){known}.",
-            *calibration.describe(choice, leading(fitted), mixture.data.X, names),
+            *calibration.describe(choice, leading(fitted), mixture.data.X, names, columns),
             *_notes(choice, fitted),
         ]
     )

@@ -1,9 +1,11 @@
 """From the user's rows to the standardised data of each target."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
+from krigo._base.columns import Columns
 from krigo._base.data import moments, without_strays
 from krigo._base.typing import Floats, Indices
 from krigo._base.validation import require_finite
@@ -24,11 +26,26 @@ class Target(NamedTuple):
     extremes: tuple[float, float]  # of y, as given
 
 
+def _input_map(X: Floats, columns: Columns, unscaled: Collection[int]) -> InputMap:
+    centre, scale = InputMap.standardizing(X)
+    assert centre is not None
+    assert scale is not None
+    scale[[*unscaled]] = 1
+    centre[[*columns.categories]], scale[[*columns.categories]] = 0, 1
+    if columns.globe:
+        scale[-1] = scale[columns.twinned] = (
+            np.hypot(*moments(X[:, [columns.twinned, -1]])[1]) or np.inf
+        )
+    return InputMap(centre, scale)
+
+
 def standardized_targets(
     X: Floats,
     Y: Floats,
     known_noise: Floats,
     *,
+    columns: Columns,
+    unscaled: Collection[int],
     standardize: bool,
     robust: bool,
     centred: bool,
@@ -37,15 +54,21 @@ def standardized_targets(
 ) -> list[Target]:
     """Y and its noise are (rows, targets). All targets share one array of inputs.
 
-    If `robust`, stray values do not count towards the scales. A response that is not `centred`,
-    or spans many decades, keeps its zero, and so the digits of its smallest values.
+    The `unscaled` inputs keep their units. If `robust`, stray values do not count towards the
+    scales. A response that is not `centred`, or spans many decades, keeps its zero, and so the
+    digits of its smallest values.
     """
     typical = without_strays if robust else np.asarray
-    inputs = InputMap.standardizing(typical(X)) if standardize else InputMap()
+    inputs = _input_map(typical(X), columns, unscaled) if standardize else InputMap()
     X = np.array(inputs(X), order="C")
     require_finite(X)
     site = sites(X)
-    trend = affordable_trend(degree, X, len(np.unique(site)))
+    numeric = X * ~np.isin(range(X.shape[1]), [*columns.categories]) if columns.categories else X
+    trend = affordable_trend(degree, numeric, len(np.unique(site)))
+    # With categories alone, a new row lies at a point that the data have, so rows leave singly.
+    is_discrete = (
+        bool(columns.levels) and not np.ptp(np.delete(X, [*columns.levels], 1), axis=0).any()
+    )
     targets = []
     for y, known in zip(Y.T, known_noise.T, strict=True):
         response = ResponseMap.standardizing(typical(y)) if standardize else ResponseMap()
@@ -57,7 +80,7 @@ def standardized_targets(
         require_finite(data.y**2 if robust else data.y)
         first = originals(data, site)
         rows = np.flatnonzero(first == np.arange(len(site)))
-        groups = np.unique(site[rows], return_inverse=True)[1]
+        groups = np.unique(rows if is_discrete else site[rows], return_inverse=True)[1]
         targets.append(
             Target(data, inputs, response, first, rows, groups, (float(y.min()), float(y.max())))
         )

@@ -8,7 +8,7 @@ import numpy as np
 from krigo._auto.fits import Fit, atoms, importance
 from krigo._base.typing import Floats, Indices
 from krigo._model.transform import Transform
-from krigo._model.ways import Way, ways_to_leave_out
+from krigo._model.ways import Way
 from krigo._process.transformed import moments
 from krigo._search.posterior import Evidence
 
@@ -39,8 +39,8 @@ class Validated(NamedTuple):
 class Trials:
     """The predictions that every member is judged on: the rows of each fold of each way in turn."""
 
-    def __init__(self, evidence: Evidence, rng: np.random.Generator) -> None:
-        self.ways = ways_to_leave_out(evidence.data.X, evidence.sites)
+    def __init__(self, evidence: Evidence, ways: Sequence[Way], rng: np.random.Generator) -> None:
+        self.ways = ways
         self.folds = [(way, rows) for way in self.ways for rows in _folds(way, rng)]
         self.rows = np.concatenate([rows for _, rows in self.folds])
         self.y, self._known_noise = evidence.data.y[self.rows], evidence.data.noise.known[self.rows]
@@ -91,7 +91,7 @@ class Trials:
     def _predictions(self, fit: Fit) -> Iterator[tuple[Transform, Floats, Floats]]:
         """The hyperparameters are fitted again without a fold, whose groups then leave in turn."""
         for way, rows in self.folds:
-            if way.input is None and fit.parameters_per_row <= _WELL_DETERMINED:
+            if not way.inputs and fit.parameters_per_row <= _WELL_DETERMINED:
                 yield fit.transform, fit.mean[rows], fit.std[rows]
                 continue
             component = fit.component(fit.mode.without(rows))
@@ -117,6 +117,6 @@ class Trials:
 
 def _folds(way: Way, rng: np.random.Generator) -> list[Indices]:
     groups = np.unique(way.labels[way.rows], return_inverse=True)[1]
-    count = min(way.groups, _FOLDS if way.input is None else _FOLDS_OF_LEVELS)
+    count = min(way.groups, _FOLDS_OF_LEVELS if way.inputs else _FOLDS)
     fold = rng.permutation(way.groups)[groups] % count
     return [way.rows[fold == k] for k in range(count)]

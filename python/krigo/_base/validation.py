@@ -9,7 +9,7 @@ from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import validate_data
 
 from krigo._base.data import as_table, is_lazy, is_missing, is_numeric
-from krigo._base.times import Clocks, TimeColumns
+from krigo._base.table import Table, name_missing
 from krigo._base.typing import Floats, Indices, Rows
 
 
@@ -31,7 +31,7 @@ def as_numbers(values: Any, name: str) -> Any:
         return values
     values = as_table(refuse_masked(values, name))
     table = np.reshape(np.asarray(values), (-1, 1)) if is_flat(values) else values
-    if TimeColumns(table).times:
+    if {"dates", "durations"} & {*Table(table).kinds.values()}:
         raise ValueError(
             f"{name} holds dates or durations, whose unit is open. Convert them to numbers; only "
             "the inputs of Kriging are taken as they are."
@@ -71,20 +71,17 @@ def ready_queries(X: Any, n_features: int | None, names: Rows | None) -> Rows | 
     return X if X.shape[1] == n_features and len(X) > 0 else None
 
 
-def in_numbers(X: Any, clocks: Clocks | None) -> Any:
-    """X in its own container, with days for its times. Without `clocks`, times are refused."""
-    if clocks is None:
-        return as_numbers(X, "X")
-    return TimeColumns(refuse_masked(X, "X")).in_days(clocks)
-
-
 def validated_rows(estimator: object, X: Any, y: Any, **rules: Any) -> tuple[Rows, Floats]:
     """Training rows, and their response in float64."""
     y = as_numbers(y, "y")
-    rows, values = validate_data(estimator, X, y, multi_output=True, y_numeric=True, **rules)
-    response = np.asarray(values, dtype=np.float64)
-    if not np.isfinite(response).all():  # None becomes NaN only in that conversion
-        assert_all_finite(response, input_name="y")
+    try:
+        rows, values = validate_data(estimator, X, y, multi_output=True, y_numeric=True, **rules)
+        response = np.asarray(values, dtype=np.float64)
+        assert_all_finite(response, input_name="y")  # None becomes NaN only in that conversion
+    except (ValueError, TypeError):
+        name_missing(X, "X")
+        name_missing(y, "y")
+        raise
     return rows, response
 
 

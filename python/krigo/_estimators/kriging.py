@@ -8,6 +8,7 @@ from copy import deepcopy
 from dataclasses import fields
 from html import escape
 from numbers import Integral
+from operator import add
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,9 +21,11 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from krigo._auto import attributes, summary
 from krigo._auto.attributes import Fitted, leading
 from krigo._auto.choice import Choice
+from krigo._auto.overview import overview
 from krigo._auto.recipe import check_responses, fit_targets
 from krigo._auto.settings import Settings
-from krigo._base.times import Clocks, TimeColumns
+from krigo._base.columns import Columns, on_globe
+from krigo._base.table import Table, target_names, target_position
 from krigo._base.typing import Floats, Rows, Seed
 from krigo._base.validation import known_noise, refuse_masked, validated_rows
 from krigo._estimators.drafts import State, draft_of
@@ -34,6 +37,9 @@ from krigo._process.targets import joined
 from krigo.kernels import Kernel
 from krigo.kernels._candidates import CANDIDATE_NAMES
 from krigo.kernels._copies import copy_kernel
+from krigo.kernels._read_as import as_given
+
+_REPORTED = 3  # the most targets that each get a whole report
 
 
 def _one_or_all(values: list[Any]) -> Any:
@@ -52,7 +58,8 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
     ----------
     kernel : "auto", a candidate's name, a kernel, or a dict of kernels, default="auto"
         The answers of "auto" may change between releases. The names are the keys of
-        `build_kriging_candidate_kernels`. A kernel is used as given, in standardised units.
+        `build_kriging_candidate_kernels`. A kernel is used as given, in standardised units, but
+        an input under a periodic kernel keeps its own.
     trend : "none", "constant", "linear" or "quadratic", default="constant"
         Estimated by generalised least squares. Its uncertainty is part of every spread.
     objective : "ml" or "reml", default="ml"
@@ -62,6 +69,11 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         given kernel, "auto" leaves its noise as it is.
     target_transform : "auto", "none" or "log", default="auto"
         Results are in the units of y either way. For a given kernel, "auto" means "none".
+    categorical_features : "from_dtype", None, or names, positions or a mask, default="from_dtype"
+        The inputs whose values are levels without an order. By default, those that hold text or
+        have a categorical type.
+    lon_lat : pair of names or positions, optional
+        Longitude and latitude in degrees. Distances are then taken on the globe.
     standardize : bool, default=True
         Whether X and y are scaled to zero mean and unit variance.
     optimize : bool, default=True
@@ -114,6 +126,8 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         "objective": [StrOptions({"ml", "reml"})],
         "noise": [StrOptions({"auto", "constant", "varying", "none"})],
         "target_transform": [StrOptions({"auto", "none", "log"})],
+        "categorical_features": [StrOptions({"from_dtype"}), "array-like", None],
+        "lon_lat": ["array-like", None],
         "standardize": ["boolean"],
         "optimize": ["boolean"],
         "n_starts": [StrOptions({"auto"}), Interval(Integral, 1, 10_000, closed="both")],
@@ -125,7 +139,8 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         "random_state": ["random_state"],
     }
     _choices: Sequence[Choice]
-    _clocks: Clocks
+    _columns: Columns
+    _target_names: Sequence[str] | None
     _fitted: Predictive
 
     def __init__(
@@ -136,6 +151,8 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         objective: str = "ml",
         noise: str = "auto",
         target_transform: str = "auto",
+        categorical_features: Any = "from_dtype",
+        lon_lat: Sequence[int | str] | None = None,
         standardize: bool = True,
         optimize: bool = True,
         n_starts: str | int = "auto",
@@ -151,6 +168,8 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         self.objective = objective
         self.noise = noise
         self.target_transform = target_transform
+        self.categorical_features = categorical_features
+        self.lon_lat = lon_lat
         self.standardize = standardize
         self.optimize = optimize
         self.n_starts = n_starts
@@ -168,7 +187,7 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         Parameters
         ----------
         X : array-like of shape (n, d)
-            Dates and durations count in days.
+            Numbers, categories, text, booleans, dates and durations. Times count in days.
         y : array-like of shape (n,) or (n, targets)
         noise_variance : float or array-like of shape (n,) or (n, targets), optional
             The known noise of each row, in the units of y squared, on top of the learned noise.
@@ -189,9 +208,14 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         return self
 
     def _fit(self, X: ArrayLike, y: ArrayLike, noise_variance: ArrayLike) -> None:
-        columns = TimeColumns(refuse_masked(X, "X"))
-        self._clocks = columns.clocks()
-        rows, values = validated_rows(self, columns.in_days(self._clocks), y, dtype=np.float64)
+        table = Table(refuse_masked(X, "X"))
+        columns = Columns.of(table, self.categorical_features)
+        rows, values = validated_rows(self, columns.in_numbers(table), y, dtype=np.float64)
+        self._columns, self._target_names = (
+            on_globe(columns, table, rows, self.lon_lat),
+            target_names(y),
+        )
+        rows = self._columns.points(rows)
         values = values.reshape(len(rows), -1)
         known = known_noise(noise_variance, *values.shape)
         seed = int(check_random_state(self.random_state).randint(2**31))
@@ -200,7 +224,7 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
             for each in fields(Settings)
             if each.name in Kriging._parameter_constraints
         }
-        settings = Settings(**own, seed=seed, targets=values.shape[1])
+        settings = Settings(**own, seed=seed, targets=values.shape[1], columns=self._columns)
         earlier = getattr(self, "_choices", []) if self.warm_start else []
         choices, parts = zip(*fit_targets(settings, rows, values, known, earlier), strict=True)
         self._adopt(choices, joined(parts))
@@ -212,7 +236,10 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         parts = self._predictive(state).by_target()
         if "_importances" not in state:
             state["_importances"] = _one_or_all(
-                [*map(attributes.importances, state["_choices"], parts)]
+                [
+                    attributes.importances(*each, state["_columns"])
+                    for each in zip(state["_choices"], parts, strict=True)
+                ]
             )
         return state["_importances"]
 
@@ -225,8 +252,13 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         bundle: dict[str, str] = super()._repr_mimebundle_(**options)
         return bundle | ({"text/html": self._repr_html_inner()} if "text/html" in bundle else {})
 
-    def summary(self) -> str:
+    def summary(self, target: int | str | None = None) -> str:
         """Return a report in plain words: what was found, the inputs, noise and calibration.
+
+        Parameters
+        ----------
+        target : int or str, optional
+            The position or name of one target. Without it, more than three get one short table.
 
         Returns
         -------
@@ -238,14 +270,20 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         Kriging on 60 rows...
         """
         state = self.__dict__
-        processes = self._predictive(state).by_target()
+        parts = self._predictive(state).by_target()
         names = state.get("feature_names_in_", [f"x{j}" for j in range(state["n_features_in_"])])
-        reports = [
-            summary.report(*each, names) for each in zip(state["_choices"], processes, strict=True)
+        labels, fits = state["_target_names"], [*zip(state["_choices"], parts, strict=True)]
+        if target is None and len(parts) > _REPORTED:
+            return overview(fits, labels or [*map(str, range(len(parts)))])
+        chosen = (
+            range(len(parts)) if target is None else [target_position(target, labels, len(parts))]
+        )
+        titles = [
+            f"Target {labels[i] if labels else i}\n" * bool(labels or len(parts) > 1)
+            for i in chosen
         ]
-        if len(reports) == 1:
-            return reports[0]
-        return "\n\n".join(f"Target {i}\n{report}" for i, report in enumerate(reports))
+        reports = (summary.report(*fits[i], names, state["_columns"]) for i in chosen)
+        return "\n\n".join(map(add, titles, reports))
 
     def _adopt(self, choices: Sequence[Choice], fitted: Predictive) -> None:
         def each(value: Callable[[Choice, Fitted], Any]) -> Any:
@@ -253,11 +291,15 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
 
         self._choices, self._fitted = choices, fitted
         self.__dict__.pop("_importances", None)
-        self.kernel_ = each(lambda _, part: copy_kernel(leading(part).model.kernel.source))
+        self.kernel_ = each(
+            lambda _, part: copy_kernel(as_given(leading(part).model.kernel.source))
+        )
         self.kernel_name_ = each(lambda choice, _: choice.name)
         self.candidates_ = each(lambda choice, _: deepcopy(choice.candidates))
         self.outliers_ = each(lambda choice, _: choice.outliers.copy())
-        self.length_scales_ = each(lambda _, part: attributes.length_scales(part))
+        self.length_scales_ = each(
+            lambda _, part: attributes.length_scales(part)[: self.n_features_in_]
+        )
         self.noise_variance_ = each(lambda _, part: (std := attributes.noise_std(part)) * std)
         self.log_marginal_likelihood_value_ = each(lambda _, p: leading(p).solution.log_likelihood)
         self.method_ = each(attributes.method_name)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils import check_random_state
 
+from krigo._base.table import name_missing
 from krigo._base.typing import Floats, Rows, Seed
 from krigo._base.validation import as_levels, group_numbers, known_noise, validated_rows
 from krigo._estimators.drafts import State, draft_of
@@ -38,8 +39,13 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         raise NotImplementedError
 
     def _model_and_queries(self, X: ArrayLike) -> tuple[Predictive, Rows]:
-        state = self.__dict__
-        return self._predictive(state), self._queries(X, state)
+        return self._with_queries(X, self.__dict__)
+
+    def _with_queries(self, X: ArrayLike, state: State) -> tuple[Predictive, Rows]:
+        model, X = self._predictive(state), self._queries(X, state)
+        if X.dtype.kind == "f" and np.isnan(X).any():
+            name_missing(X, "X", state.get("feature_names_in_"))
+        return model, X
 
     def predict(
         self,
@@ -78,7 +84,11 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         state = self.__dict__
         model, X = self._predictive(state, not (return_std or return_cov)), self._queries(X, state)
         spread = (NOISY if include_noise else LATENT) if return_std else MEAN_ONLY
-        result = model.predicting()(X, spread, None, None)
+        try:
+            result = model.predicting()(X, spread, None, None)
+        except ValueError:
+            name_missing(X, "X", state.get("feature_names_in_"))
+            raise
         if return_cov:
             return result, by_target(model.covariance(X, include_noise))
         if not return_std:
@@ -186,6 +196,7 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         Returns
         -------
         of_mean : ndarray of shape (m, d) or (m, d, targets)
+            By a time it is for each day, and by a category zero.
         of_std : ndarray of the same shape
             Only with `return_std`. The std is that of a new observation.
 
@@ -194,8 +205,10 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         >>> krigo.Kriging().fit(X, y).predict_gradient([[0.2, 0.7]]).shape
         (1, 2)
         """
-        model, X = self._model_and_queries(X)
+        model, X = self._with_queries(X, state := self.__dict__)
         slopes = model.gradient(X, bool(return_std))
+        if (columns := self._inputs(state).columns) and columns.globe:
+            slopes = [columns.globe.slopes(X, each) for each in slopes]
         return (by_target(slopes[0]), by_target(slopes[1])) if return_std else by_target(slopes[0])
 
     def loo(self, groups: ArrayLike | None = None) -> LeaveOut:
@@ -243,13 +256,15 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         """
         with draft_of(self) as draft:
             targets = draft._predictive(vars(draft), mean_only=True).targets
+            if (inputs := draft._inputs(vars(draft))).columns is not None:
+                vars(draft)["_columns"] = inputs.columns.including(inputs.table(X))
             X, rules = draft._inputs(vars(draft)).convertible(X)
             rows, values = validated_rows(draft, X, y, reset=False, **rules)
             values = values.reshape(len(rows), -1)
             if values.shape[1] != targets:
                 raise ValueError(f"y has {values.shape[1]} targets, but the model has {targets}.")
             known = None if noise_variance is None else known_noise(noise_variance, *values.shape)
-            draft._add_rows(rows, values, known)
+            draft._add_rows(inputs.points(rows), values, known)
         return self
 
     def sample_y(

@@ -19,11 +19,11 @@ class ReadsQueries:
 
     def _inputs(self, state: State) -> Inputs:
         width, names = state.get("n_features_in_"), state.get("feature_names_in_")
-        return Inputs(width, names, state.get("_clocks"), self._takes_numbers())
+        return Inputs(width, names, state.get("_columns"), self._takes_numbers())
 
     def _queries(self, X: Any, state: State) -> Rows:
         """X as an array, by the short way if there is one."""
-        if not state.get("_clocks"):
+        if (columns := state.get("_columns")) is None or columns.is_plain:
             ready = ready_queries(X, state.get("n_features_in_"), state.get("feature_names_in_"))
             if ready is not None:
                 return ready

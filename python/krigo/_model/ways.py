@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from krigo._base.columns import Columns
+from krigo._base.data import first_equal_rows
 from krigo._base.typing import Floats, Indices
 
 _LEVEL_ROWS = 4  # so many rows with one value of an input make it a level
@@ -15,29 +17,40 @@ class Way(NamedTuple):
     labels: Indices  # rows with one label leave together
     rows: Indices  # those whose predictions count
     share: float  # in the score
-    input: int | None = None  # whose levels leave; None where single sites do
+    inputs: tuple[int, ...] = ()  # whose levels leave; none where single points do
 
     @property
     def groups(self) -> int:
         return len(np.unique(self.labels[self.rows]))
 
 
-def ways_to_leave_out(X: Floats, sites: Indices) -> list[Way]:
-    """Each input has an equal say. Where it has levels, a new point lies between them, so whole
-    levels leave; the outer ones stay, as that would be extrapolation. Otherwise sites leave.
+def ways_to_leave_out(
+    X: Floats, points: Indices, columns: Columns, sites: tuple[int, ...] = ()
+) -> list[Way]:
+    """Each numeric input has an equal say. Where it has levels, a new point lies between them, so
+    whole levels leave; the outer ones stay, as that would be extrapolation. Where it is among the
+    inputs of repeated `sites`, those leave whole. Otherwise the rows at one of the `points` leave.
     """
-    n, levelled, varying = len(X), [], 0
-    for j, column in enumerate(X.T):
-        levels, labels, counts = np.unique(column, return_inverse=True, return_counts=True)
-        varying += len(levels) > 1
+    n, levelled, varying = len(X), list[Way](), []
+    site = np.unique(first_equal_rows(X[:, sites]), return_inverse=True)[1] if sites else points
+    for j in (j for j in range(X.shape[1] - bool(columns.globe)) if j not in columns.categories):
+        levels, labels, counts = np.unique(X[:, j], return_inverse=True, return_counts=True)
+        varying += [j] * (len(levels) > 1)
         inner = (counts[labels] >= _LEVEL_ROWS) & (labels > 0) & (labels < len(levels) - 1)
-        if inner.mean() >= _LEAST_SHARE and len(levels) <= sites.max():
-            together = np.unique(np.where(inner, labels, n + sites), return_inverse=True)[1]
-            levelled.append(Way(together, np.flatnonzero(inner), 0.0, j))
-    share = len(levelled) / max(varying, 1)
+        if (
+            inner.mean() >= _LEAST_SHARE
+            and len(levels) <= points.max()
+            and (j not in sites or len(levels) <= site.max())
+        ):
+            together = np.unique(np.where(inner, labels, n + points), return_inverse=True)[1]
+            levelled.append(Way(together, np.flatnonzero(inner), 0.0, (j,)))
+    share = len(levelled) / max(len(varying), 1)
     chosen = sorted(levelled, key=lambda way: -len(way.rows))[:_MOST_INPUTS]
     ways = [
         way._replace(share=share / len(chosen))
-        for way in sorted(chosen, key=lambda way: way.input or 0)
+        for way in sorted(chosen, key=lambda way: way.inputs)
     ]
-    return ways if share == 1 else [Way(sites, np.arange(n), 1 - share), *ways]
+    if of_sites := len({*sites} & {*varying} - {way.inputs[0] for way in levelled}):
+        ways.append(Way(site, np.arange(n), of_sites / len(varying), sites))
+        share = (len(levelled) + of_sites) / len(varying)
+    return ways if share == 1 else [Way(points, np.arange(n), 1 - share), *ways]

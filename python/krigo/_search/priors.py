@@ -34,8 +34,22 @@ _BELIEFS = {
     "own scale": Belief(0.5, 1.0, 4, 16, among_inputs=0.6),
     "second variance": Belief(-4.0, 3.0, 4, 30, is_variance=True),
     "second scale": Belief(-0.5, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
-    "turned scale": Belief(0.5, 1.2, 4, 16),
+    "turned scale": Belief(0.5, 1.2, 4, 16, among_inputs=0.8),
     "turn": Belief(0.0, 0.5, 4, 10),
+    "placed scale": Belief(0.5, 1.2, 4, 16),
+    "place": Belief(0.0, 1.0, 8, 10),
+    "trend variance": Belief(2.5, 2.0, 3, 30, is_variance=True),
+    "trend scale": Belief(2.5, 0.7, 8, 6),
+    "season variance": Belief(-1.0, 2.0, 3, 30, is_variance=True),
+    "period": Belief(-1.5, 2.0, 4, 16),
+    "season shape": Belief(0.3, 0.8, 4, 4),
+    "drift": Belief(2.5, 1.2, 4, 16),
+    "season scale": Belief(1.5, 1.2, 4, 16, among_inputs=0.8),
+    "site variance": Belief(-2.5, 2.0, 4, 30, is_variance=True),
+    "site share": Belief(-1.0, 2.0, 4, 25),
+    "site scale": Belief(0.0, 1.0, 4, 16, among_inputs=0.8),
+    "level amplitude": Belief(0.0, 0.4, 3, 8),
+    "level noise": Belief(0.0, 0.25, 2, 5),
     "warp": Belief(0.0, 0.3, 2, 6),
     "amplitude": Belief(0.0, 0.5, 3, 8),
     "noise": Belief(-8.0, 7.0, 8, 30, is_variance=True),
@@ -43,6 +57,7 @@ _BELIEFS = {
     "noise step": Belief(0.0, 0.04, 1, 5),
     BEND.role: Belief(0.0, 1.0, 4, 8),
 }
+_CENTRES = {"turned scale": "scale"}  # a turned axis is one more among the inputs
 _DEGREES_AMONG_INPUTS = 3
 
 
@@ -50,23 +65,23 @@ class Prior:
     """Over `keys` and then the shared centres, which together make `self.keys`."""
 
     def __init__(self, keys: Sequence[Key], inputs: int, variance: float) -> None:
-        shared = [
-            role for role in dict.fromkeys(k.role for k in keys) if _BELIEFS[role].among_inputs
-        ]
+        centres = (_CENTRES.get(k.role, k.role) for k in keys if _BELIEFS[k.role].among_inputs)
+        shared = [*dict.fromkeys(centres)]
         self.keys = [*keys, *(Key(role, order=0) for role in shared)]
-        log_inputs, log_variance, rows = np.log(max(inputs, 1)), np.log(variance), []
+        log_inputs, log_variance = np.log(max(inputs, 1)), np.log(variance)
+        rows: list[tuple[float, ...]] = []
         for key in self.keys:
             belief = _BELIEFS[key.role]
             typical = (
                 belief.centre + belief.by_inputs * log_inputs + belief.is_variance * log_variance
             )
             own = typical, belief.scale, belief.degrees, -1
-            if belief.among_inputs and key.order:
+            if belief.among_inputs and len(rows) < len(keys):
                 own = (
                     0.0,
                     belief.among_inputs,
                     _DEGREES_AMONG_INPUTS,
-                    len(keys) + shared.index(key.role),
+                    len(keys) + shared.index(_CENTRES.get(key.role, key.role)),
                 )
             rows.append((*own, typical, belief.bound))
         self.centre, self.scale, self.degrees, self.parent, self.typical, reach = np.transpose(rows)

@@ -1,10 +1,13 @@
 """Where the search for hyperparameters starts: at the scale of the data, not of the bounds."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from krigo._base.data import moments
 from krigo._base.typing import Floats
 from krigo._model.data import Model
+from krigo._model.periods import periods
 from krigo.kernels._translate import require_isotropic
 
 
@@ -25,7 +28,8 @@ class Landscape:
         inputs = data.X.shape[1]
         roles = kernel.theta_roles(inputs)
         kinds, self._columns = (np.array(each) for each in zip(*roles, strict=True))
-        self._scales, self._noises = kinds == "scale", kinds == "noise"
+        self._periods, self._noises, self._data = kinds == "period", kinds == "noise", data
+        self._scales = self._periods | (kinds == "scale")
 
         spread, columns = moments(data.X)[1], self._columns
         self._varying = np.flatnonzero(spread) if spread.any() else np.arange(inputs)
@@ -53,14 +57,29 @@ class Landscape:
         return np.where(self._scales, lengths, self.typical)
 
     def starts(self, count: int, rows: int, rng: np.random.Generator, trust_own: bool) -> Floats:
-        """The kernel's own theta if trusted, the typical and the short one, and then draws."""
-        fixed = [self.own] * trust_own + [self.typical, self.short(rows)]
+        """The kernel's own theta if trusted, the data's periods, the typical theta, the short one,
+        and then draws."""
+        fixed = [*[self.own] * trust_own, *self._periodic(), self.typical, self.short(rows)]
         sparse = len(self._varying) > 2 and np.any(self._columns >= 0)
         drawn = (
             self._sparse(rows, rng) if sparse and i % 3 == 2 else self._around_typical(rng)
             for i in range(count - len(fixed))
         )
         return np.vstack([*fixed, *drawn])[:count]
+
+    def _periodic(self) -> Iterator[Floats]:
+        """Each period that the data show, in turn. Several periodic kernels take different ones."""
+        slots = np.flatnonzero(self._periods)
+        times = [
+            int(self._columns[i] if self._columns[i] >= 0 else self._varying[0]) for i in slots
+        ]
+        found = {j: periods(self._data.X, self._data.y, j) for j in {*times}}
+        for turn in range(max(map(len, found.values()), default=0)):
+            for start in (self.typical.copy(), self.own.copy()):
+                for k, (slot, j) in enumerate(zip(slots, times, strict=True)):
+                    if found[j]:
+                        start[slot] = np.log(found[j][(turn + k) % len(found[j])])
+                yield start
 
     def _around_typical(self, rng: np.random.Generator) -> Floats:
         """Length scales move together, and each by itself."""

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from krigo._base.data import is_lazy
 from krigo._base.inputs import Inputs
+from krigo._base.table import name_missing
 from krigo._base.validation import as_levels
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
 from krigo._serving.precision import float32_error
@@ -32,12 +33,12 @@ class Predictor:
     >>> mean, std = predict([[0.2, 0.7]], return_std=True)
     """
 
-    __slots__ = ("_inputs", "_model", "_predict", "_takes_point", "_takes_times", "dtype", "error")
+    __slots__ = ("_inputs", "_model", "_predict", "_takes_point", "_takes_table", "dtype", "error")
     _inputs: Inputs
     _model: Predictive
     _predict: Predict
     _takes_point: bool
-    _takes_times: bool
+    _takes_table: bool
     dtype: np.dtype[Any]
     error: float
 
@@ -47,12 +48,14 @@ class Predictor:
             raise ValueError(f"dtype must be float32 or float64, got {dtype}.")
         model = model.frozen()
         predict = model.predicting(dtype)
+        if inputs.is_plain:
+            inputs = inputs._replace(width=model.width, are_numbers=model.width is not None)
         values = {
-            "_inputs": inputs._replace(width=model.width, are_numbers=model.width is not None),
+            "_inputs": inputs,
             "_model": model,
             "_predict": predict,
             "_takes_point": bool(inputs.point),
-            "_takes_times": bool(inputs.clocks),
+            "_takes_table": not inputs.is_plain,
             "dtype": dtype,
             "error": float32_error(model, predict) if dtype == np.float32 else 0.0,
         }
@@ -98,7 +101,7 @@ class Predictor:
         if (
             type(X) is not np.ndarray
             or X.dtype.kind != "f"
-            or self._takes_times
+            or self._takes_table
             or (self._takes_point and X.ndim == 1)
         ):
             if is_lazy(X):
@@ -110,7 +113,11 @@ class Predictor:
             raise ValueError("With return_std=True, out must be a pair of arrays.")
         else:
             mean, std = out if return_std else (out, None)
-        result = self._predict(X, spread, mean, std)
+        try:
+            result = self._predict(X, spread, mean, std)
+        except ValueError:
+            name_missing(X, "X", self._inputs.names)
+            raise
         return result[:2] if return_std else result
 
     def predict_quantiles(
@@ -140,7 +147,8 @@ class Predictor:
 
             width = self._inputs.width
             return quantile_blocks(self, X, width, self._targets(), levels, include_noise)
-        result = self._model.quantiles(self._inputs.read(X), levels, include_noise)
+        name_missing(X := self._inputs.read(X), "X", self._inputs.names)
+        result = self._model.quantiles(X, levels, include_noise)
         return (result if self._targets() else result[..., 0]).astype(self.dtype, copy=False)
 
     def _targets(self) -> tuple[int, ...]:

@@ -18,8 +18,9 @@ import numpy as np
 
 from krigo import kernels
 from krigo._base.memory import require_memory
+from krigo.kernels._read_as import ReadAs
 from krigo.kernels._structure import Structure
-from krigo.kernels._translate import NATIVE_TYPES
+from krigo.kernels._translate import RULES
 
 VERSION = 2
 MAX_DEPTH = 100
@@ -30,7 +31,7 @@ _DTYPES = ("<f8", "<i8")
 _GENERATORS = {
     name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 }
-_KERNELS = {kind.__name__: kind for kind in (*NATIVE_TYPES, kernels.PairwiseKernel)}
+_KERNELS = {kind.__name__: kind for kind in (*RULES, ReadAs, kernels.PairwiseKernel)}
 
 
 class NewerFormatError(ValueError):
@@ -93,6 +94,8 @@ def _encode(value: Any, arrays: list[Any], kernels_seen: "count[int] | None", de
         dtype = _DTYPES[value.dtype.kind != "f"]
         arrays.append(value.astype(dtype, copy=False))
         return {"array": [len(arrays) - 1, dtype, value.shape]}
+    if np.ndim(value) == 1 and np.asarray(value).dtype.kind in "OUiub":  # names of columns
+        return encode(np.asarray(value).tolist())
     if isinstance(value, np.random.RandomState):
         return {"random_state": encode(_generator_state(value))}
     if isinstance(value, Structure):

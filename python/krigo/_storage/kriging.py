@@ -7,6 +7,9 @@ from sklearn.utils import check_array
 
 from krigo._auto.candidates import Candidate
 from krigo._auto.choice import Calibration, Choice
+from krigo._base.columns import Columns
+from krigo._base.globe import Globe
+from krigo._base.levels import Levels
 from krigo._base.times import Clock
 from krigo._base.typing import Indices
 from krigo._estimators.kriging import Kriging
@@ -28,11 +31,14 @@ from krigo.kernels._resolved import resolve
 
 def describe(model: Kriging) -> dict[str, Any]:
     parts = model._fitted.by_target()
-    first = as_mixture(parts[0])
+    first, columns = as_mixture(parts[0]), model._columns
     return {
         "X": first.data.X,
         "inputs": first.inputs._asdict(),
-        "clocks": {j: clock._asdict() for j, clock in model._clocks.items()},
+        "clocks": {j: clock._asdict() for j, clock in columns.clocks.items()},
+        "levels": {j: each.values for j, each in columns.levels.items()},
+        "globe": columns.globe and columns.globe._asdict(),
+        "target_names": model._target_names,
         "trend": first.data.trend and first.data.trend._asdict(),
         "targets": [*map(_describe_target, model._choices, parts)],
     }
@@ -116,8 +122,19 @@ def restore(model: Kriging, content: dict[str, Any]) -> None:
         parts[-1].predicting()(
             np.zeros((1, X.shape[1])), MEAN_ONLY, None, None
         )  # checks every shape
-    model._clocks = {range(X.shape[1])[j]: Clock(**each) for j, each in content["clocks"].items()}
+    model._columns, model._target_names = _restore_columns(model, content), content["target_names"]
     model._adopt([_restore_choice(**saved["choice"]) for saved in targets], joined(parts))
+
+
+def _restore_columns(model: Kriging, content: dict[str, Any]) -> Columns:
+    globe = content["globe"] and Globe(**content["globe"])
+    model.n_features_in_ -= bool(globe)
+    own = range(model.n_features_in_)
+    return Columns(
+        {own[j]: Clock(**each) for j, each in content["clocks"].items()},
+        {own[j]: Levels(each) for j, each in content["levels"].items()},
+        globe and globe._replace(lon=own[globe.lon], lat=own[globe.lat]),
+    )
 
 
 def _restore_target(saved: dict[str, Any], data: Data, inputs: InputMap) -> Process | Mixture:

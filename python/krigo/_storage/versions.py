@@ -19,6 +19,9 @@ def _kriging_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         "X": data["X"],
         "inputs": {"centre": units["x_mean"], "scale": units["x_scale"]},
         "clocks": {},
+        "levels": {},
+        "globe": None,
+        "target_names": None,
         "trend": trend,
         "targets": [*map(_target_from_version_1, content["targets"])],
     }

@@ -105,7 +105,37 @@ class Spherical(_CompactKernel):
     _most_inputs = 3
 
 
-class OnColumns(Kernel):
+class Wrapper(Kernel):
+    """Has the hyperparameters of the kernel within it."""
+
+    kernel: Kernel
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        inner = self.kernel.get_params() if deep else {}
+        nested = {f"kernel__{name}": value for name, value in inner.items()}
+        return {**super().get_params(deep=False), **nested}
+
+    @property
+    def hyperparameters(self) -> list[Hyperparameter]:
+        return [each._replace(name=f"kernel__{each.name}") for each in self.kernel.hyperparameters]
+
+    @property
+    def theta(self) -> Any:
+        return self.kernel.theta
+
+    @theta.setter
+    def theta(self, theta: ArrayLike) -> None:
+        self.kernel.theta = theta
+
+    @property
+    def bounds(self) -> Any:
+        return self.kernel.bounds
+
+    def is_stationary(self) -> bool:
+        return bool(self.kernel.is_stationary())
+
+
+class OnColumns(Wrapper):
     """k(x, x') = `kernel`(x[`columns`], x'[`columns`]).
 
     Parameters
@@ -126,27 +156,6 @@ class OnColumns(Kernel):
         self.kernel = kernel
         self.columns = columns
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        inner = self.kernel.get_params() if deep else {}
-        nested = {f"kernel__{name}": value for name, value in inner.items()}
-        return {"kernel": self.kernel, "columns": self.columns, **nested}
-
-    @property
-    def hyperparameters(self) -> list[Hyperparameter]:
-        return [each._replace(name=f"kernel__{each.name}") for each in self.kernel.hyperparameters]
-
-    @property
-    def theta(self) -> Any:
-        return self.kernel.theta
-
-    @theta.setter
-    def theta(self, theta: ArrayLike) -> None:
-        self.kernel.theta = theta
-
-    @property
-    def bounds(self) -> Any:
-        return self.kernel.bounds
-
     def _positions(self) -> list[int]:
         positions = np.atleast_1d(self.columns)
         if positions.ndim != 1 or positions.size == 0 or positions.dtype.kind not in "iu":
@@ -166,9 +175,6 @@ class OnColumns(Kernel):
 
     def diag(self, X: ArrayLike) -> Any:
         return self.kernel.diag(self._select(X))
-
-    def is_stationary(self) -> bool:
-        return bool(self.kernel.is_stationary())
 
     def __eq__(self, other: Any) -> bool:
         same_type = type(other) is type(self)

@@ -72,7 +72,12 @@ class Resolved(HoldsKernels, ABC):
 
     def theta_roles(self, inputs: int) -> list[tuple[str, int]]:
         """For each entry of theta, its kind and the input that it scales (-1: several or none)."""
-        kinds = {"length_scale": "scale", "noise_level": "noise", "constant_value": "variance"}
+        kinds = {
+            "length_scale": "scale",
+            "noise_level": "noise",
+            "constant_value": "variance",
+            "periodicity": "period",
+        }
         return [
             (kinds.get(each.name.rpartition("__")[2], "shape"), -1)
             for each in self.source.hyperparameters

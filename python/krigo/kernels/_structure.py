@@ -2,11 +2,11 @@
 
 With u the inputs, some of them warped, and R a correlation of one family:
 
-    signal = g(x) g(x') [c core + sum_j c_j R(u_j) + c_2 R_2(u)]
+    signal = g(x) g(x') [c core + sum_j c_j R(u_j) + c_2 R_2(u) + trend + seasons + sites]
     core   = R(u, W x),  or the product over inputs of 1 - w_j + w_j R(u_j)
     noise  = v h(x)^2
 
-log g and log h are piecewise linear in each input.
+log g and log h are piecewise linear in each input, and have a value for each level of a category.
 """
 
 from collections.abc import Sequence
@@ -17,12 +17,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from krigo._base.columns import Columns
 from krigo._base.data import without_strays
 from krigo._base.typing import Description, Floats
 
 Inputs: TypeAlias = tuple[int, ...]
 SECOND_FAMILY = "matern32"
 _MOST_STEPS = 12
+MOST_LEVELS = 24  # that each get parameters of their own
 # This share of the signal always counts as noise: it is about the rounding in a factorisation.
 _ROUNDING = 2e-14
 
@@ -50,10 +52,23 @@ class Structure:
     noisy: bool = True
     varying: Inputs = ()
     noise_steps: int = 0  # along each of those, beside its slope
+    categories: tuple[tuple[int, int], ...] = ()  # each one's input, and its number of levels
+    twinned: int = -1  # the input that is read together with the last column
+    placed: Inputs = ()  # categories whose levels have learned positions on an axis
+    time: int = -1
+    trend: bool = False
+    seasons: tuple[float, ...] = ()  # each one's period if the calendar fixes it, or else zero
+    within_seasons: Inputs = ()  # beside the time, those along which their shapes change
+    sites: Inputs = ()  # rows that share these inputs share an effect,
+    within_sites: Inputs = ()  # part of which changes along these
+    site_width: float = 1.0
 
     def __post_init__(self) -> None:
         if self.noise_steps not in range(_MOST_STEPS + 1):
             raise ValueError(f"The noise takes at most {_MOST_STEPS} steps along an input.")
+
+    def numeric(self, inputs: Inputs) -> Inputs:
+        return tuple(j for j in inputs if j not in dict(self.categories))
 
     @property
     def keys(self) -> Sequence[Key]:
@@ -81,6 +96,15 @@ def input_ranges(X: Floats) -> tuple[tuple[float, float], ...]:
     return tuple(
         zip((low + high).tolist(), np.where(high > low, high - low, 1).tolist(), strict=True)
     )
+
+
+def bare_structure(X: Floats, columns: Columns) -> tuple[Structure, Inputs]:
+    """One without parts, and the inputs that vary."""
+    varies = np.ptp(X[:, : X.shape[1] - bool(columns.globe)], axis=0) > 0
+    structure = Structure(
+        input_ranges(X), categories=(*columns.categories.items(),), twinned=columns.twinned
+    )
+    return structure, tuple(np.flatnonzero(varies).tolist())
 
 
 def varying_noise(structure: Structure, inputs: Inputs) -> Structure:
@@ -121,24 +145,70 @@ class _Builder:
             position,
         )
 
+    def _by_level(self, role: str, j: int) -> list[Description]:
+        """One term for each level of a category that has few, and none for any other input."""
+        count = dict(self._structure.categories).get(j, 0)
+        levels = range(count if count <= MOST_LEVELS else 0)
+        return [("match", j, k, 1.0, 1.0, self._free(Key(role, j, k))) for k in levels]
+
     def _correlation(
-        self, family: str | None, role: str, inputs: Inputs, turned: Sequence[Inputs] = ()
+        self,
+        family: str | None,
+        role: str,
+        inputs: Inputs,
+        turned: Sequence[Inputs] = (),
+        placed: Inputs = (),
+        order: int = 1,
     ) -> Description:
-        scales = [Key(role, j) for j in inputs] + [
+        scales = [Key(role, j, order) for j in inputs] + [
             Key("turned scale", order=r) for r in range(len(turned))
         ]
+        scales += [Key("placed scale", j) for j in placed]
         leaf = ("radial", family, 0.0, False, 1.0, self._free(*scales), None)
-        if not turned and not self._warps.keys() & set(inputs):
+        if not turned and not placed and not self._warps.keys() & set(inputs):
             return "columns", leaf, inputs
         coordinates = [
             (j, [self._term("bent", Key("warp", j))] if j in self._warps else None) for j in inputs
         ]
         for r, row in enumerate(turned):
             coordinates.append((-1, [self._term("linear", Key("turn", j, r)) for j in row]))
+        coordinates += [(j, self._by_level("place", j)) for j in placed]
         return "derived", leaf, coordinates
 
     def _scaled(self, key: Key, part: Description) -> Description:
         return "product", ("constant", 1.0, self._free(key)), part
+
+    def _slow(self, role: str, order: int = 1) -> Description:
+        """Far below its length scale, a line in time whose slope wanders. No warp bends it."""
+        time = self._structure.time
+        leaf = ("radial", "matern32", 0.0, False, 1.0, self._free(Key(role, time, order)), None)
+        return "columns", leaf, (time,)
+
+    def _season(self, order: int, period: float) -> Description:
+        """A periodic shape that drifts slowly, and may differ along other inputs."""
+        s, shape = self._structure, self._free(Key("season shape", order=order))
+        free = False if period else self._free(Key("period", s.time, order))
+        factors = [
+            ("columns", ("radial", "periodic", 1.0, shape, period or 1.0, free, None), (s.time,)),
+            self._slow("drift", order),
+        ]
+        if s.within_seasons:
+            factors.append(
+                self._correlation("matern52", "season scale", s.within_seasons, order=order)
+            )
+        return self._scaled(Key("season variance", order=order), _tree("product", factors))
+
+    def _sites(self) -> Description:
+        """An offset for each site, and a curve of its own."""
+        s = self._structure
+        same: Description = (
+            "columns",
+            ("radial", "site", 0.0, False, s.site_width, False, None),
+            s.sites,
+        )
+        curve = self._correlation(s.family, "site scale", s.within_sites)
+        own = ("blend", curve, 1.0, self._free(Key("site share")))
+        return self._scaled(Key("site variance"), ("product", same, own))
 
     def _signal(self) -> Description:
         s = self._structure
@@ -148,7 +218,7 @@ class _Builder:
                 "product", [("blend", k, 1.0, self._free(Key("share", j))) for j, k in alone]
             )
         else:
-            core = self._correlation(s.family, "scale", s.inputs, s.turned)
+            core = self._correlation(s.family, "scale", s.inputs, s.turned, s.placed)
         parts = [self._scaled(Key("variance"), core)]
         for j in s.additive:
             own = self._correlation(s.family, "own scale", (j,))
@@ -156,32 +226,38 @@ class _Builder:
         if s.second:
             fine = self._correlation(SECOND_FAMILY, "second scale", s.second)
             parts.append(self._scaled(Key("second variance"), fine))
+        if s.trend:
+            parts.append(self._scaled(Key("trend variance"), self._slow("trend scale")))
+        parts += [self._season(k + 1, period) for k, period in enumerate(s.seasons)]
+        if s.sites:
+            parts.append(self._sites())
         factors = [
             _tree("sum", parts),
             ("sum", ("constant", 1.0, False), ("white", _ROUNDING, False)),
         ]
-        if s.amplitude:
-            # The ramps level off at twice the range, so that their corners are far from the data.
-            factors.append(
-                ("amplitude", [self._term("ramp", Key("amplitude", j), -2, 2) for j in s.amplitude])
-            )
+        # The ramps level off at twice the range, so that their corners are far from the data.
+        terms = [self._term("ramp", Key("amplitude", j), -2, 2) for j in s.numeric(s.amplitude)]
+        terms += [term for j in s.amplitude for term in self._by_level("level amplitude", j)]
+        factors += [("amplitude", terms)] if terms else []
         return _tree("product", factors)
 
     def _noise(self) -> Description:
         s = self._structure
         white = ("white", 1.0, self._free(Key("noise")))
-        if not s.varying:
-            return white
-        terms = [self._term("ramp", Key("noise slope", j)) for j in s.varying]
+        terms = [self._term("ramp", Key("noise slope", j)) for j in s.numeric(s.varying)]
         knots = [*enumerate(pairwise(np.linspace(-1, 1, s.noise_steps + 1).tolist()))]
         terms += [
             self._term("ramp", Key("noise step", j, k), *ends)
-            for j in s.varying
+            for j in s.numeric(s.varying)
             for k, ends in knots
         ]
-        return "product", white, ("amplitude", terms)
+        terms += [term for j in s.varying for term in self._by_level("level noise", j)]
+        return ("product", white, ("amplitude", terms)) if terms else white
 
     def whole(self) -> Description:
         s = self._structure
         parts = [self._signal()] if s.family else []
-        return _tree("sum", [*parts, self._noise()] if s.noisy else parts)
+        whole = _tree("sum", [*parts, self._noise()] if s.noisy else parts)
+        if s.categories or s.twinned >= 0:
+            return "read_as", whole, [j for j, _ in s.categories], s.twinned
+        return whole

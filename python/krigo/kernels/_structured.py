@@ -11,7 +11,7 @@ from krigo import _core
 from krigo._base.typing import Description, Floats
 from krigo._base.validation import as_points
 from krigo.kernels._classes import CoreKernel
-from krigo.kernels._structure import Structure
+from krigo.kernels._structure import Key, Structure
 
 FAMILY_NAMES = {
     "matern12": "Exponential (Matern 1/2)",
@@ -30,6 +30,12 @@ def part_names(structure: Structure) -> Sequence[str]:
         "second scale": structure.second,
         "warped": structure.warped,
         "turned" + " twice" * (len(structure.turned) > 1): structure.turned,
+        "placed levels": structure.placed,
+        "trend": structure.trend,
+        "season"
+        if len(structure.seasons) < 2
+        else f"{len(structure.seasons)} seasons": structure.seasons,
+        "sites": structure.sites,
         "amplitude": structure.amplitude,
         "varying noise": structure.varying,
     }
@@ -68,9 +74,15 @@ class StructuredKernel(CoreKernel):
     def diag(self, X: ArrayLike) -> Floats:
         return _core.kernel_diagonal(self._describe(), as_points(X, "X"), True)
 
+    @property
+    def periods(self) -> list[float]:
+        learned = dict(zip(self.structure.keys, np.exp(self.theta).tolist(), strict=True))
+        time, seasons = self.structure.time, self.structure.seasons
+        return [each or learned[Key("period", time, k + 1)] for k, each in enumerate(seasons)]
+
     def is_stationary(self) -> bool:
         s = self.structure
-        return not (s.warped or s.amplitude or s.varying)
+        return not (s.warped or s.amplitude or s.varying or s.placed)
 
     def __deepcopy__(self, memo: Any) -> "StructuredKernel":
         return StructuredKernel(self.structure, self.theta)  # a structure never changes

@@ -4,7 +4,7 @@ Only exact types translate: a subclass may compute anything, so it keeps its own
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ def describe(kernel: kernels.Kernel) -> Description | None:
 
 
 def _describe(kernel: kernels.Kernel) -> Description:
-    return _RULES[type(kernel)](kernel)
+    return RULES[type(kernel)](kernel)
 
 
 def _require_one(kernel: kernels.Kernel, name: str) -> None:
@@ -75,7 +75,7 @@ def _radial(
     return ("radial", family, shape, _free(shape_bounds), scales, _free(bounds), None)
 
 
-_RULES: dict[type, Callable[[Any], Description]] = {
+RULES: dict[type, Callable[[Any], Description]] = {
     kernels.Sum: lambda k: ("sum", _describe(k.k1), _describe(k.k2)),
     kernels.Product: lambda k: ("product", _describe(k.k1), _describe(k.k2)),
     kernels.Exponentiation: lambda k: ("power", _describe(k.kernel), k.exponent),
@@ -96,8 +96,6 @@ _RULES: dict[type, Callable[[Any], Description]] = {
     StructuredKernel: StructuredKernel._describe,
 }
 
-NATIVE_TYPES = tuple(_RULES)
-
 
 def unwrap(kernel: kernels.Kernel) -> tuple[Description, Callable[[Any], Any]] | None:
     """See through the one known subclass: bayesian-optimization's stock kernel on mapped inputs."""
@@ -107,6 +105,16 @@ def unwrap(kernel: kernels.Kernel) -> tuple[Description, Callable[[Any], Any]] |
     # Clones lose the wrapper's attributes, but its pickling recipe still holds the map.
     _, (_, transform) = kernel.__reduce__()
     try:
-        return _RULES[wrapper.__bases__[0]](kernel), transform
+        return RULES[wrapper.__bases__[0]](kernel), transform
     except KeyError:
         return None
+
+
+def periodic_inputs(kernel: kernels.Kernel, inputs: Sequence[int]) -> set[int]:
+    """Those of the `inputs` that a periodic kernel reads, anywhere in the tree."""
+    if isinstance(kernel, kernels.ExpSineSquared):
+        return {*inputs}
+    if isinstance(kernel, kernels.OnColumns):
+        inputs = kernel._select(np.array(inputs))[0].tolist()
+    parts = (part for part in vars(kernel).values() if isinstance(part, kernels.Kernel))
+    return {j for part in parts for j in periodic_inputs(part, inputs)}
