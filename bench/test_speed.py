@@ -36,9 +36,6 @@ def test_kriging(benchmark, n, d, method):
 
 
 @pytest.mark.parametrize("method", ["exact", "neighbors"])
-def test_the_noise_is_recovered(request, n, d, method):
-    if (n, method) == (500, "neighbors"):
-        reason = "neighbours see too little of a smooth response of eight inputs"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_the_noise_is_recovered(n, d, method):
     model = krigo.Kriging("Matern 5/2", method=method).fit(*synthetic(n, d))
     assert 0.07 < model.noise_variance_**0.5 < 0.13  # it is 0.1

@@ -1,4 +1,4 @@
-"""Exact and Vecchia likelihoods with trends, and the optimiser, against dense formulas."""
+"""Exact and approximate likelihoods with trends, and the optimiser, against dense formulas."""
 
 import numpy as np
 import pytest
@@ -7,8 +7,9 @@ import scipy.optimize
 from krigo._model.data import Data
 from krigo._model.noise import Noise
 from krigo._model.trend import Trend
+from krigo._process.inducing import Inducing
+from krigo._process.layout import Layout, Lists
 from krigo._process.likelihood import likelihood
-from krigo._process.neighbors import conditioning_sets
 from krigo.kernels import RBF, Matern
 from krigo.kernels._resolved import resolve
 from support import KERNELS, NATIVE_KERNELS, C, White, close, differences, each, monomials, sample
@@ -23,7 +24,7 @@ def data(trend="linear", restricted=False):
 
 
 def dense(kernel, trend, restricted):
-    """The log likelihood, the average information and the Fisher information."""
+    """The log likelihood, and the average information."""
     (K, D), F = kernel(X, eval_gradient=True), monomials(X, trend)
     inverse = np.linalg.inv(K + np.diag(NOISE))
     A = F.T @ inverse @ F
@@ -31,8 +32,8 @@ def dense(kernel, trend, restricted):
     value = y @ P @ y - np.linalg.slogdet(inverse)[1] + len(y) * np.log(2 * np.pi)
     if restricted:
         value += np.linalg.slogdet(A)[1] - len(A) * np.log(2 * np.pi)
-    U, B = np.einsum("ijp,j->ip", D, P @ y), np.einsum("ij,jkp->ikp", inverse, D)
-    return -value / 2, U.T @ P @ U / 2, np.einsum("ijp,jiq->pq", B, B) / 2
+    U = np.einsum("ijp,j->ip", D, P @ y)
+    return -value / 2, U.T @ P @ U / 2
 
 
 @each(KERNELS)
@@ -41,40 +42,48 @@ def dense(kernel, trend, restricted):
 def test_exact(kernel, trend, restricted):
     function = likelihood(resolve(kernel), data(trend, restricted))
     value, gradient, information = function.evaluate(kernel.theta, 2)
-    close((value, information), dense(kernel, trend, restricted)[:2])
+    close((value, information), dense(kernel, trend, restricted))
     close(gradient, differences(lambda t: function.evaluate(t, 0)[0], kernel.theta), 1e-6)
 
 
 @each(NATIVE_KERNELS)
 @pytest.mark.parametrize("restricted", [False, True])
-def test_vecchia_with_all_earlier_rows_is_exact(kernel, restricted):
-    problem = data(restricted=restricted)
-    result = likelihood(
-        resolve(kernel), problem, conditioning_sets(resolve(kernel), X, 49)
-    ).evaluate(kernel.theta, 2)
-    close(result[:2], likelihood(resolve(kernel), problem).evaluate(kernel.theta, 1)[:2])
-    close(result[2], dense(kernel, "linear", restricted)[2])
+@pytest.mark.parametrize("size", [7, 29, 50])
+def test_the_approximation(kernel, restricted, size):
+    Z, runs = sample(24, seed=1)[0], Lists.runs(np.random.default_rng(0).permutation(50), size)
+
+    def covariance(theta):
+        k = kernel.clone_with_theta(theta)
+        among = k(Z, Z) * (1 + 1e-11 * np.eye(24))
+        low_rank = k(X, Z) @ np.linalg.solve(among, k(Z, X))
+        return np.where(runs.labels[:, None] == runs.labels, k(X), low_rank)
+
+    def approximate(X, eval_gradient):
+        return covariance(kernel.theta), np.moveaxis(
+            differences(covariance, kernel.theta, 1e-4), 0, 2
+        )
+
+    function = likelihood(resolve(kernel), data(restricted=restricted), Layout(Inducing(Z), runs))
+    value, gradient, information = function.evaluate(kernel.theta, 2)
+    expected = dense(approximate, "linear", restricted)
+    close(value, expected[0])
+    close(information, expected[1], 1e-4)
+    close(gradient, differences(lambda t: function.evaluate(t, 0)[0], kernel.theta, 1e-4), 1e-5)
 
 
-@pytest.mark.parametrize("neighbors", [1, 6])
-def test_vecchia_gradient(neighbors):
-    kernel = KERNELS["matern52"]
-    function = likelihood(resolve(kernel), data(), conditioning_sets(resolve(kernel), X, neighbors))
-    expected = differences(lambda t: function.evaluate(t, 0)[0], kernel.theta)
-    close(function.evaluate(kernel.theta, 1)[1], expected, 1e-6)
-
-
-def test_conditioning_sets_follow_the_max_min_order():
-    points = sample(300, 2)[0]
-    sets = conditioning_sets(resolve(RBF([1.0, 0.2])), points, 5)
-    scaled = points / [1.0, 0.2]
-    distances = np.linalg.norm(scaled[:, None] - scaled, axis=2)
-    found = {row[-1]: set(row[:-1]) - {-1} for row in sets}
-    order = [row for row in found if not found[row]]
-    while len(order) < 300:
-        row = distances[order].min(axis=0).argmax()
-        assert found[row] == set(np.array(order)[np.argsort(distances[row, order])[:5]])
-        order.append(row)
+def test_broad_and_fine_terms_have_inducing_points_of_their_own():
+    broad, fine = C(2.0) * RBF(2.0), C(0.5) * Matern(0.2, nu=0.5)
+    kernel, Z = C(1.5) * (fine + broad) + White(0.1), sample(48, seed=1)[0]
+    runs = Lists.runs(np.arange(50), 10)
+    low_rank = sum(
+        1.5 * k(X, z) @ np.linalg.solve(k(z) * (1 + 1e-11 * np.eye(24)), k(z, X))
+        for k, z in ((broad, Z[:24]), (fine, Z[24:]))
+    )
+    K = np.where(runs.labels[:, None] == runs.labels, kernel(X), low_rank)
+    function = likelihood(resolve(kernel), data(), Layout(Inducing(Z, 24, (1,)), runs))
+    value, gradient, _ = function.evaluate(kernel.theta, 1)
+    close(value, dense(lambda *_, **__: (K, K[..., None]), "linear", False)[0], 1e-8)
+    close(gradient, differences(lambda t: function.evaluate(t, 0)[0], kernel.theta, 1e-4), 1e-5)
 
 
 @pytest.mark.parametrize("upper", [1e3, 1.0])

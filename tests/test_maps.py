@@ -23,7 +23,7 @@ def test_intervals_hold_at_new_stations():
     X, model = np.column_stack([places, times]), Kriging()
     y += R(2).normal(0, 0.2, 2500)
     assert 0.88 <= held_out(model, X, y, np.arange(2500) >= 500)[1] <= 0.99
-    assert "x0, x1 were left out" in model.summary()
+    assert "Whole sites, by x0, x1, were left out" in model.summary()
     # A known station keeps its offset, though float32 has rounded its position.
     known = X[:500].astype(np.float32)
     assert np.std(model.predict(known) - y[:500]) < 0.21

@@ -127,8 +127,6 @@ def test_float32(kernel):
 def test_float32_refusals():
     with pytest.raises(ValueError, match="ill-conditioned"):
         GaussianProcessRegressor(RBF(), optimizer=None).fit(X, y).predictor(np.float32)
-    with pytest.raises(ValueError, match="exact model"):
-        MODELS["neighbors"].predictor(np.float32)
     with pytest.raises(ValueError, match="dtype"):
         MODELS["drop-in"].predictor(int)
 
@@ -137,3 +135,27 @@ def test_float32_refusals():
 def test_numbered_columns_are_not_names():
     model = clone(MODELS["drop-in"]).fit(pd.DataFrame(X, columns=list("abc")), y)
     close(model.predictor()(pd.DataFrame(Q)), model.predict(pd.DataFrame(Q)), 0)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("name", ["rbf", "matern12"])
+@pytest.mark.parametrize("tolerance", [0.05, 1e-9])
+def test_a_tolerance_holds_at_other_rows(name, tolerance):
+    X, y, Q = sample(2500, m=500)
+    model = GaussianProcessRegressor(KERNELS[name], optimizer=None, normalize_y=True)
+    predictor = model.fit(X, np.column_stack([y, 5 * y])).predictor(tolerance=tolerance)
+    assert (0 < predictor.error <= tolerance) == (tolerance == 0.05)
+    for noisy in (True, False):
+        (mean, std), found = (f(Q, True, include_noise=noisy) for f in (model.predict, predictor))
+        assert np.all(np.abs(np.subtract(found, (mean, std))) <= tolerance * std)
+
+
+@each_model
+def test_any_model_takes_a_tolerance(model):
+    predictor = pickle.loads(pickle.dumps(model.predictor(np.float32, tolerance=0.01)))
+    (mean, std), found = model.predict(Q, True), predictor(Q, True)
+    assert found[0].dtype == np.float32
+    assert np.all(np.abs(np.subtract(found, (mean, std))) <= 0.01 * std)
+    for bad in (-1, 1, np.nan, "0.1"):
+        with pytest.raises(ValueError, match="tolerance must be"):
+            model.predictor(tolerance=bad)

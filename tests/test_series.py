@@ -36,7 +36,9 @@ def test_two_seasons_are_the_calendars():
 @pytest.mark.heavy
 def test_noise_has_no_season():
     x = np.arange(200.0)[:, None]
-    assert not any("season" in Kriging().fit(x, R(s).normal(size=200)).summary() for s in range(10))
+    assert not any(
+        "There is a season" in Kriging().fit(x, R(s).normal(size=200)).summary() for s in range(10)
+    )
 
 
 @pytest.mark.heavy
@@ -45,6 +47,33 @@ def test_a_forecast_carries_the_trend_on():
     y = 0.05 * days + np.sin(days / 3) * np.sin(days / 7.7) + R(0).normal(0, 0.1, 260)
     dates = (np.datetime64("2020-01-01") + days)[:, None]
     assert abs(np.mean(Kriging().fit(dates[:200], y[:200]).predict(dates[230:]) - y[230:])) < 1
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    "times", [np.arange(400.0), np.datetime64("2020") + np.arange(400).astype("m8[D]")]
+)
+def test_a_noisy_line_goes_on(times):
+    for seed in range(4):
+        y = np.arange(400) / 100 + R(seed).normal(0, 0.3, 400)
+        model = Kriging().fit(times[:200, None], y[:200])
+        assert model.predict(times[-1:, None])[0] > 3.2  # of 4; the rows end at 2
+        assert "There is a trend" in model.summary()
+
+
+def test_a_period_near_the_calendars_stays_free():
+    hours = np.arange(200)
+    times, f = (np.datetime64("2020-01-01T00") + hours)[:, None], np.sin(2 * np.pi * hours / 25.5)
+    model = Kriging().fit(times[:120], f[:120] + R(0).normal(0, 0.05, 120))
+    assert np.std(model.predict(times[120:]) - f[120:]) < 0.1
+    assert "There is a trend" not in model.summary()
+
+
+def test_a_period_beyond_the_default_bounds():
+    seconds = 86_400 * np.arange(100.0)[:, None]
+    y = np.sin(2 * np.pi * np.arange(100) / 7.3) + R(0).normal(0, 0.1, 100)
+    model = Kriging(C() * ExpSineSquared() + White())
+    assert held_out(model, seconds, y, np.arange(100) >= 80)[0] < 0.15
 
 
 @pytest.mark.heavy

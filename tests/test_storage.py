@@ -68,7 +68,16 @@ def test_every_kernel(kernel, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", MODELS)
+def test_a_version_1_file_of_neighbours_keeps_its_rows_and_kernels():
+    """So few rows now share one patch, which is the exact model."""
+    model = load(FIXTURES / "version1_neighbors.krigo")
+    assert model.method_ == ["neighbors"] * 2
+    for i, kernel in enumerate(model.kernel_):
+        exact = Kriging(kernel, optimize=False).fit(FRAME, Y[:, i])
+        close(np.array(answers(model))[..., i], np.array(answers(exact)))
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "neighbors"])
 def test_version_1_files_open(name):
     expected = json.loads((FIXTURES / "version1.json").read_text())[name]
     close(np.array(answers(load(FIXTURES / f"version1_{name}.krigo")))[..., :3, :], expected)

@@ -8,8 +8,9 @@ from krigo import GaussianProcessRegressor
 from krigo._model.data import Data
 from krigo._model.noise import Noise
 from krigo._model.trend import affordable_trend
+from krigo._process.inducing import Inducing
+from krigo._process.layout import Layout, Lists
 from krigo._process.likelihood import likelihood
-from krigo._process.neighbors import conditioning_sets
 from krigo._search.posterior import Evidence, Hypothesis, Posterior
 from krigo.kernels import Matern
 from krigo.kernels._resolved import resolve
@@ -119,19 +120,26 @@ def test_predictions_and_their_gradients(structure, dtype):
 
 
 @each_structure
-def test_neighbours_agree(structure):
+def test_one_block_is_exact(structure):
     kernel = resolve(kernel_of(structure))
     exact, local = (
-        likelihood(kernel, DATA, sets) for sets in (None, conditioning_sets(kernel, X, 49))
+        likelihood(kernel, DATA, layout)
+        for layout in (None, Layout(Inducing(X[:24]), Lists.runs(np.arange(50), 50)))
     )
     close(local.evaluate(kernel.source.theta, 1)[:2], exact.evaluate(kernel.source.theta, 1)[:2])
 
 
 @each_structure
 @pytest.mark.parametrize("transform", ["none", "log", "bent"])
-def test_posterior_density(structure, transform):
+@pytest.mark.parametrize(
+    "layout", [None, Layout(Inducing(X[:24] + 0.1), Lists.runs(np.arange(50), 20))]
+)
+def test_posterior_density(structure, transform, layout):
     data = DATA._replace(noise=Noise(np.zeros(50))) if structure.noisy else DATA
-    posterior = Posterior(Hypothesis(structure, transform), Evidence(data, np.arange(50), -3.0))
+    posterior = Posterior(
+        Hypothesis(structure, transform),
+        Evidence(data, np.arange(50), -3.0, np.arange(50), layout=layout),
+    )
     prior, density = posterior.prior, posterior.density()
     thetas = np.random.default_rng(2).normal(-0.5, 0.4, (2, len(prior.keys)))
 
@@ -143,7 +151,8 @@ def test_posterior_density(structure, transform):
             else model.data
         )
         of_data = (
-            likelihood(model.kernel, held).evaluate(None, 0)[0] + np.log(transform.slope(y)).sum()
+            likelihood(model.kernel, held, layout).evaluate(None, 0)[0]
+            + np.log(transform.slope(y)).sum()
         )
         centre = prior.centre + np.where(prior.parent < 0, 0, theta[prior.parent.astype(int)])
         return of_data + stats.t.logpdf(theta, prior.degrees, centre, prior.scale).sum()
@@ -156,7 +165,8 @@ def test_posterior_density(structure, transform):
 
 def test_draws_and_evidence_match_a_quadrature():
     posterior = Posterior(
-        Hypothesis(Structure(RANGES)), Evidence(DATA.take(np.arange(8)), np.arange(8), 0.0)
+        Hypothesis(Structure(RANGES)),
+        Evidence(DATA.take(np.arange(8)), np.arange(8), 0.0, np.arange(8)),
     )
     mode, prior, grid = (
         posterior.mode([{Key("noise"): 0.0}]),

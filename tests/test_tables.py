@@ -1,6 +1,7 @@
 """Categories, text, booleans, missing values and named targets, in every container."""
 
 import pickle
+from decimal import Decimal
 
 import dask.array
 import numpy as np
@@ -191,6 +192,9 @@ def test_a_missing_number_is_named_in_arrays_and_targets():
     [
         (FRAME.astype({"load": str}), {}, "'load' holds text that looks like numbers"),
         (FRAME.assign(day=[f"2020-01-{k + 1:02}" for k in CODES]), {}, "looks like dates"),
+        (FRAME.assign(day=[f"1/{k + 1}/2020" for k in CODES]), {}, "looks like dates"),
+        (FRAME.assign(load=[*LOAD[:-1], "n/a"]), {}, "'load' holds text that looks like numbers"),
+        (FRAME.assign(tag=[f"run {k}" for k in range(60)]), {}, "differs in nearly every row"),
         (FRAME.assign(month=pd.Period("2020-01")), {}, "'month' holds values of type Period"),
         (FRAME, {"categorical_features": None}, "'metal' holds text, but categorical_features"),
         (FRAME, {"categorical_features": ["alloy"]}, "names the column 'alloy'"),
@@ -225,3 +229,28 @@ def test_many_targets_keep_their_names_and_fit_on_a_screen(tmp_path):
     assert model.summary(7).startswith("Target gauge 7\nKriging on 60 rows")
     with pytest.raises(ValueError, match="no target 'gauge'"):
         model.summary("gauge")
+
+
+@pytest.mark.parametrize(
+    "levels", [["a", 1, "b", 2, 3], [Decimal(k) / 4 for k in range(5)], 2020 + np.arange(5) / 1e5]
+)
+def test_levels_of_any_type(levels):
+    rows = FRAME.assign(metal=np.array(levels, dtype=object)[CODES])
+    model = Kriging(CLASSICAL.kernel_, optimize=False, categorical_features=["metal"]).fit(rows, y)
+    close(
+        np.concatenate([model.predict(rows[i : i + 1]) for i in range(9)]),
+        CLASSICAL.predict(FRAME[:9]),
+    )
+
+
+def test_an_update_checks_the_names_of_the_targets():
+    Y = pd.DataFrame({"a": y, "b": y + 100})
+    with pytest.raises(ValueError, match=r"y has the columns \['b', 'a'\]"):
+        clone(CLASSICAL).fit(FRAME, Y).update(FRAME, Y[["b", "a"]])
+
+
+def test_a_date_without_a_zone_warns_where_the_model_had_one():
+    times = pd.DataFrame({"t": pd.date_range("2020", periods=60, freq="h")})
+    model = clone(CLASSICAL).fit(times.assign(t=times.t.dt.tz_localize("Asia/Tokyo")), y)
+    with pytest.warns(UserWarning, match="read as UTC, not Asia/Tokyo"):
+        model.predict(times)

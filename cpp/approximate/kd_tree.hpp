@@ -1,5 +1,5 @@
 // A k-d tree whose leaves are panels. Unlike a general-purpose tree it lets a search skip rows and
-// whole subtrees, which is what "the nearest earlier rows" and "the nearest in other groups" need.
+// whole subtrees, which is what "the nearest earlier rows" need.
 #pragma once
 
 #include <numeric>
@@ -23,14 +23,20 @@ public:
     struct Node {
         Index id;
         Range leaves;
+        Index unit; // larger nodes are cut at multiples of so many leaves
         bool is_leaf() const { return leaves.size() == 1; }
-        Index middle() const { return leaves.begin + leaves.size() / 2; }
-        Node left() const { return {id + 1, {leaves.begin, middle()}}; }
-        Node right() const { return {id + 2 * (middle() - leaves.begin), {middle(), leaves.end}}; }
+        Index middle() const {
+            return leaves.begin + (leaves.size() > unit ? ceil_div(leaves.size(), unit) / 2 * unit
+                                                        : leaves.size() / 2);
+        }
+        Node left() const { return {id + 1, {leaves.begin, middle()}, unit}; }
+        Node right() const {
+            return {id + 2 * (middle() - leaves.begin), {middle(), leaves.end}, unit};
+        }
     };
 
     // Of the points X / metric. Inputs whose metric is infinite are left out.
-    KdTree(Input X, Input metric) : size_(X.rows), rows_(X.rows) {
+    KdTree(Input X, Input metric, Index unit = 1) : size_(X.rows), unit_(unit), rows_(X.rows) {
         for (Index j = 0; j < X.cols; ++j)
             if (std::isfinite(metric(j, 0)))
                 axes_.push_back({j, X(0, j), std::min(1 / metric(j, 0), 1e308)});
@@ -45,7 +51,7 @@ public:
 
     Index size() const { return size_; }
     Index nodes() const { return 2 * panel_count<double>(size_) - 1; }
-    Node root() const { return {0, {0, panel_count<double>(size_)}}; }
+    Node root() const { return {0, {0, panel_count<double>(size_)}, unit_}; }
     Range positions(Node node) const {
         return {node.leaves.begin * W, std::min(node.leaves.end * W, size_)};
     }
@@ -123,6 +129,10 @@ public:
         if (std::ssize(found) > count) trim();
     }
 
+    void nearest(const double* point, Index count, std::vector<Neighbor>& found) const {
+        nearest(point, count, found, [](Index) { return true; }, [](Node) { return true; });
+    }
+
 private:
     struct Axis {
         Index column;
@@ -160,7 +170,7 @@ private:
         });
     }
 
-    Index size_, stride_ = 0;
+    Index size_, unit_, stride_ = 0;
     std::vector<Axis> axes_;
     std::vector<Index> rows_;
     std::vector<double> leaves_, boxes_;

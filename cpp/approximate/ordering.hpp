@@ -1,6 +1,5 @@
-// The max-min ordering and the conditioning sets of Vecchia's approximation. Each row in turn is
-// the one farthest from all earlier rows, so early rows carry the long range and late ones the
-// short.
+// The max-min ordering. Each row in turn is the one farthest from all earlier rows, so early rows
+// carry the long range and late ones the short.
 #pragma once
 
 #include "approximate/kd_tree.hpp"
@@ -68,29 +67,5 @@ private:
     std::vector<Index> ranks_, earliest_;
     std::vector<double> point_;
 };
-
-// Fills `out` as Neighborhoods, for out.rows observations spread evenly over the tree.
-inline void conditioning_sets(Input X, Input metric, View<Index> out) {
-    constexpr Index stride = 64;
-    const KdTree tree(X, metric);
-    const MaxMinOrdering ordering(tree);
-    const Index count = out.cols - 1;
-    parallel(ceil_div(out.rows, stride), 1e5 * static_cast<double>(out.rows), [&](Tasks& tasks) {
-        std::vector<double> point = tree.make_point();
-        std::vector<Neighbor> found;
-        for (Index task = 0; tasks.next(task);)
-            for (Index i = task * stride; i < std::min((task + 1) * stride, out.rows); ++i) {
-                const Index position = i * X.rows / out.rows, rank = ordering.rank(position);
-                tree.copy_point(position, point.data());
-                tree.nearest(
-                    point.data(), count, found,
-                    [&](Index other) { return ordering.rank(other) < rank; },
-                    [&](KdTree::Node node) { return ordering.earliest(node) < rank; });
-                for (Index j = 0; j < count; ++j)
-                    out(i, j) = j < std::ssize(found) ? tree.row(found[j].position) : -1;
-                out(i, count) = tree.row(position);
-            }
-    });
-}
 
 } // namespace krigo::KRIGO_ISA

@@ -56,6 +56,18 @@ inline py::array to_array(const Matrix& matrix) {
     return py::array_t<double>({matrix.rows, matrix.cols}, matrix.values.data());
 }
 
+inline py::array zeros(Index rows, Index cols) {
+    return py::module_::import("numpy").attr("zeros")(py::make_tuple(rows, cols));
+}
+
+inline void require_solution(const SparseSolution& solution, const Inducing& inducing,
+                             const Trend& trend) {
+    const Index rank = inducing.points.rows;
+    require(rank > 0 && solution.factor->size() == rank &&
+                solution.root.rows == rank + trend.size() + 1,
+            "The solution does not match the model.");
+}
+
 // Hands out views, and keeps their arrays alive.
 class Keeper {
 public:
@@ -69,6 +81,32 @@ public:
         if (rows >= 0 && view.rows == 1) view = {view.data, rows, view.cols, 0, view.col_stride};
         require(rows < 0 || view.rows == rows, "The model's arrays do not have matching shapes.");
         return view;
+    }
+
+    // Reads an object with `points`, of which the first `broad` stand for the kernel's `terms`.
+    Inducing inducing(py::handle source, Index inputs) {
+        const Input points = (*this)(source.attr("points"));
+        const auto broad = source.attr("broad").cast<Index>();
+        const Contiguous<Index> terms(source.attr("terms"));
+        require(0 <= broad && broad < points.rows && points.rows % width<double> == 0 &&
+                    broad % width<double> == 0 && points.cols == inputs,
+                "The inducing points do not match the model.");
+        return {points,
+                {broad, broad > 0 ? points.rows - broad : 0},
+                {terms.data(), terms.data() + terms.size()}};
+    }
+
+    // Reads an object with `rows`, each below `limit`, and the `bounds` of its lists.
+    Lists lists(py::handle source, Index limit) {
+        const Contiguous<Index> rows(source.attr("rows")), bounds(source.attr("bounds"));
+        arrays_.insert(arrays_.end(), {rows, bounds});
+        const Lists result{span_of(rows), span_of(bounds)};
+        require(result.size() > 0 && result.bounds.front() == 0 &&
+                    result.bounds.back() == rows.size() && std::ranges::is_sorted(result.bounds) &&
+                    std::ranges::all_of(result.rows,
+                                        [=](Index row) { return 0 <= row && row < limit; }),
+                "The lists of rows do not match the model.");
+        return result;
     }
 
 private:
@@ -110,6 +148,7 @@ void bind_solutions(py::module_& module);
 void bind_search(py::module_& module);
 void bind_mixture(py::module_& module);
 void bind_fitting(py::module_& module);
+void bind_layout(py::module_& module);
 void bind_posterior(py::module_& module);
 
 } // namespace krigo::bindings

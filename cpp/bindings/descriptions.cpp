@@ -47,6 +47,7 @@ public:
         if (kind == "amplitude")
             return leaf({.kind = Kind::amplitude}, std::array{derived(-1, item(node, 1), columns)});
         if (kind == "derived") return parse(item(node, 1), derive(columns, item(node, 2)));
+        if (kind == "without") return without(node, columns);
         if (kind == "read_as") return read_as(node, columns);
         if (kind == "block") return block(node, columns);
         if (kind == "columns") return parse(item(node, 1), select(columns, item(node, 2)));
@@ -94,6 +95,15 @@ private:
         }
         const Index root = parse(item(node, 1), seen);
         twin_ = -1;
+        return root;
+    }
+
+    // ("without", kernel, the numbers of some of its summands)
+    Index without(py::handle node, Columns columns) {
+        const Index root = parse(item(node, 1), columns);
+        const std::vector<Index> summands = kernel.summands(root);
+        for (const py::handle each : item(node, 2))
+            kernel.nodes[summands.at(each.cast<Index>())] = {};
         return root;
     }
 

@@ -4,8 +4,6 @@
 namespace krigo::bindings {
 namespace {
 
-using Sets = py::array_t<Index, 0>; // as conditioning_sets makes them
-
 class OwnedProblem {
 public:
     OwnedProblem(py::handle kernel, py::handle X, py::handle Y, py::handle noise, py::handle trend,
@@ -27,19 +25,49 @@ public:
         return without_gil([&] { return engine().solve(problem_, known); });
     }
 
-    Solution solve_with_neighbors(const Sets& sets) const {
-        const Neighborhoods view = view_of<const Index>(sets);
-        return without_gil([&] { return engine().vecchia_solve(problem_, view); });
+    // From here on, the methods for the approximation use these inducing points and blocks.
+    void lay_out(py::handle inducing, py::handle blocks) {
+        const Layout layout{keep_.inducing(inducing, problem_.X.cols),
+                            keep_.lists(blocks, problem_.X.rows)};
+        require(problem_.Y.cols == 1 &&
+                    std::ranges::adjacent_find(layout.blocks.bounds) == layout.blocks.bounds.end(),
+                "Expected one target, and no empty block.");
+        layout_ = layout;
+    }
+
+    SparseSolution solve_sparse(const SparseSolution* known) const {
+        require(bool(layout_.inducing.points), "The problem has no layout.");
+        if (known != nullptr) check(*known);
+        return without_gil([&] { return engine().sparse_solve(problem_, layout_, known); });
+    }
+
+    // Errors and variances, as two rows.
+    py::array leave_out(const SparseSolution& solution, const Contiguous<Index>& labels) const {
+        check(solution);
+        require(labels.size() == problem_.X.rows, "The groups do not match the model.");
+        const py::array result = zeros(2, problem_.X.rows);
+        without_gil([&, out = view_of<double>(result), own = labels.data()] {
+            engine().sparse_leave_out(problem_, layout_, solution, own, &out(0, 0), &out(1, 0));
+        });
+        return result;
+    }
+
+    py::array global_weights(const SparseSolution& solution, const Array<double>& s) const {
+        check(solution);
+        const Input sides = view_of<const double>(s);
+        const py::array result = zeros(sides.rows, problem_.X.rows);
+        without_gil([&, out = view_of<double>(result)] {
+            engine().add_global_weights(problem_, layout_, solution, sides, out);
+        });
+        return result;
     }
 
     // With a range of the response, theta ends in the strength of its bend.
     std::unique_ptr<Likelihood> likelihood(double middle, double half) const {
         require(half == 0 || problem_.Y.cols == 1, "Only one target can be bent.");
+        if (layout_.inducing.points)
+            return engine().sparse_likelihood(problem_, layout_, {middle, half});
         return engine().exact_likelihood(problem_, {middle, half});
-    }
-
-    std::unique_ptr<Likelihood> likelihood_with_neighbors(const Sets& sets) const {
-        return engine().vecchia_likelihood(problem_, view_of<const Index>(sets));
     }
 
     py::array subset_means(const Array<double>& noises, const Array<double>& X) const {
@@ -65,20 +93,14 @@ public:
     }
 
 private:
+    void check(const SparseSolution& solution) const {
+        require_solution(solution, layout_.inducing, problem_.trend);
+    }
+
     Keeper keep_;
     Problem problem_;
+    Layout layout_;
 };
-
-py::array conditioning_sets(py::handle X, py::handle metric, Index neighbors, Index count) {
-    Keeper keep;
-    const Input points = keep(X), scales = keep(metric, points.cols);
-    require(neighbors > 0 && 0 < count && count <= points.rows,
-            "Expected at least one neighbour and one row.");
-    py::array_t<Index> out({count, neighbors + 1});
-    const View<Index> view = view_of<Index>(out);
-    without_gil([&] { engine().conditioning_sets(points, scales, view); });
-    return out;
-}
 
 } // namespace
 
@@ -88,14 +110,14 @@ void bind_fitting(py::module_& module) {
              "kernel"_a, "X"_a, "y"_a, "noise"_a = 0.0, "trend"_a = py::none(),
              "restricted"_a = false)
         .def("solve", &OwnedProblem::solve, "known"_a = py::none())
-        .def("solve_with_neighbors", &OwnedProblem::solve_with_neighbors)
+        .def("lay_out", &OwnedProblem::lay_out)
+        .def("solve_sparse", &OwnedProblem::solve_sparse, "known"_a = py::none())
+        .def("leave_out", &OwnedProblem::leave_out)
+        .def("global_weights", &OwnedProblem::global_weights)
         .def("likelihood", &OwnedProblem::likelihood, "middle"_a = 0.0, "half"_a = 0.0,
              py::keep_alive<0, 1>())
-        .def("likelihood_with_neighbors", &OwnedProblem::likelihood_with_neighbors,
-             py::arg().noconvert(), py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
         .def("subset_means", &OwnedProblem::subset_means)
         .def("weighted_average", &OwnedProblem::weighted_average);
-    module.def("conditioning_sets", conditioning_sets);
 }
 
 } // namespace krigo::bindings

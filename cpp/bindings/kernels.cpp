@@ -21,8 +21,7 @@ py::object kernel_gradient(py::handle description, py::handle X) {
     const Input points = keep(X);
     require(points.rows > 0, "X needs at least one row.");
     Kernel kernel = parse_kernel(description, points.cols, keep);
-    const py::array out = py::module_::import("numpy").attr("zeros")(
-        py::make_tuple(points.rows * points.rows, kernel.theta_size));
+    const py::array out = zeros(points.rows * points.rows, kernel.theta_size);
     const Output view = view_of<double>(out);
     without_gil([&] { engine().kernel_gradient(std::move(kernel), points, view); });
     return out.attr("reshape")(points.rows, points.rows, view.cols);

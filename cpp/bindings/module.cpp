@@ -10,5 +10,6 @@ PYBIND11_MODULE(_core, module) {
     bind_search(module);
     bind_mixture(module);
     bind_fitting(module);
+    bind_layout(module);
     bind_posterior(module);
 }

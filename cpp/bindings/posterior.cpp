@@ -41,7 +41,8 @@ py::object OwnedPosterior::predict(py::array X, int kind, const py::object& mean
         spread = array;
     }
     // Handing the GIL over would cost a few microseconds of work more than it could gain.
-    const bool brief = queries.rows * rows_ * (spread ? 16 + rows_ / 8 : 8) < 20000;
+    const bool brief =
+        may_be_brief_ && queries.rows * rows_ * (spread ? 16 + rows_ / 8 : 8) < 20000;
     const auto work = [&] { return posterior_->predict(queries, out); };
     const bool negative = brief ? work() : without_gil(work);
     return spread ? py::object(py::make_tuple(mean, spread, negative)) : py::object(mean);
@@ -98,7 +99,7 @@ void bind_posterior(py::module_& module) {
     module.def("check_queries", check_queries);
     module.def("result_array", result_array);
     bind_exact_posteriors(module);
-    bind_neighbor_posterior(module);
+    bind_patched_posterior(module);
 }
 
 } // namespace krigo::bindings

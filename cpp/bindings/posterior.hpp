@@ -31,10 +31,10 @@ protected:
     Keeper keep_;
     const Posterior* posterior_ = nullptr; // the subclass owns it
     Index rows_ = 0, inputs_ = 0, targets_ = 0;
-    bool single_ = false, solves_ = true;
+    bool single_ = false, solves_ = true, may_be_brief_ = true;
 };
 
 void bind_exact_posteriors(py::module_& module);
-void bind_neighbor_posterior(py::module_& module);
+void bind_patched_posterior(py::module_& module);
 
 } // namespace krigo::bindings

@@ -20,7 +20,8 @@ Solution from_fields(const py::dict& state) {
     return solution;
 }
 
-std::shared_ptr<Factor<double>> factor_of(const ExactSolution& solution) {
+template <class Solved>
+std::shared_ptr<Factor<double>> factor_of(const Solved& solution) {
     return std::const_pointer_cast<Factor<double>>(solution.factor); // Python has no const
 }
 
@@ -34,6 +35,21 @@ ExactSolution exact_from_fields(const py::dict& state) {
     return {from_fields(state), state["factor"].cast<std::shared_ptr<Factor<double>>>(),
             to_matrix(state["alpha"]), to_matrix(state["whitened"]),
             to_matrix(state["correction"])};
+}
+
+py::dict sparse_fields(const SparseSolution& solution) {
+    return py::dict(**fields(solution), "factor"_a = factor_of(solution),
+                    "gram"_a = to_array(solution.gram), "root"_a = to_array(solution.root),
+                    "log_det_R"_a = solution.log_det_R, "rows"_a = solution.rows);
+}
+
+SparseSolution sparse_from_fields(const py::dict& state) {
+    return {from_fields(state),
+            state["factor"].cast<std::shared_ptr<Factor<double>>>(),
+            to_matrix(state["gram"]),
+            to_matrix(state["root"]),
+            state["log_det_R"].cast<double>(),
+            state["rows"].cast<Index>()};
 }
 
 // That of a model without a trend, from the parts that a program has assigned.
@@ -75,7 +91,7 @@ void bind_solutions(py::module_& module) {
         .def(py::pickle(&fields, &from_fields));
     py::classh<ExactSolution, Solution>(module, "ExactSolution")
         .def(py::init(&from_parts), "alpha"_a, "factor"_a)
-        .def_property_readonly("factor", factor_of)
+        .def_property_readonly("factor", factor_of<ExactSolution>)
         .def_property_readonly("alpha",
                                [](const ExactSolution& self) {
                                    return to_array(self.alpha).attr("T").cast<py::array>();
@@ -84,6 +100,10 @@ void bind_solutions(py::module_& module) {
                                [](const ExactSolution& self) { return to_array(self.correction); })
         .def("leave_out", leave_out)
         .def(py::pickle(&exact_fields, &exact_from_fields));
+    py::classh<SparseSolution, Solution>(module, "SparseSolution")
+        .def_property_readonly("weights",
+                               [](const SparseSolution& self) { return self.root.rows - 1; })
+        .def(py::pickle(&sparse_fields, &sparse_from_fields));
 }
 
 } // namespace krigo::bindings

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "model/posterior.hpp"
+#include "model/approximation.hpp"
 #include "optimize/prior.hpp"
 #include "optimize/search.hpp"
 
@@ -27,10 +27,17 @@ struct Engine {
     std::unique_ptr<Posterior> (*single_posterior)(ExactFit);
     void (*subset_means)(const Problem&, Input noises, Input X, double* out);
 
-    void (*conditioning_sets)(Input X, Input metric, View<Index> out);
-    Solution (*vecchia_solve)(const Problem&, Neighborhoods);
-    std::unique_ptr<Likelihood> (*vecchia_likelihood)(const Problem&, Neighborhoods);
-    std::unique_ptr<LocalPosterior> (*neighbor_posterior)(NeighborFit);
+    std::vector<Index> (*inducing_points)(const Kernel&, Input pool, Index most, double enough);
+    void (*explained_variance)(const Kernel&, const Inducing&, Input X, double* out);
+    void (*compact_order)(Input X, Input metric, Index size, Index* out);
+    void (*nearest_rows)(Input points, Input metric, Input X, View<Index> out);
+    SparseSolution (*sparse_solve)(const Problem&, const Layout&, const SparseSolution* known);
+    void (*sparse_leave_out)(const Problem&, const Layout&, const SparseSolution&,
+                             const Index* labels, double* errors, double* variances);
+    void (*add_global_weights)(const Problem&, const Layout&, const SparseSolution&, Input s,
+                               Output);
+    std::unique_ptr<Likelihood> (*sparse_likelihood)(const Problem&, const Layout&, Bending);
+    std::unique_ptr<PatchedPosterior> (*patched_posterior)(PatchedFit);
 
     std::vector<Optimum> (*maximize)(Likelihood&, const Search&);
     Laplace (*laplace)(PosteriorDensity&, std::span<const double> mode);

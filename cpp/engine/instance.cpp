@@ -1,7 +1,7 @@
 // Compiled once for each instruction set, with KRIGO_ISA, KRIGO_ISA_NAME and KRIGO_ENGINE defined.
-#include "approximate/neighbor_posterior.hpp"
-#include "approximate/ordering.hpp"
-#include "approximate/vecchia.hpp"
+#include "approximate/inducing.hpp"
+#include "approximate/likelihood.hpp"
+#include "approximate/posterior.hpp"
 #include "engine/engine.hpp"
 #include "exact/leave_out.hpp"
 #include "exact/likelihood.hpp"
@@ -31,10 +31,15 @@ constinit const Engine KRIGO_ENGINE{
     .exact_posterior = KRIGO_ISA::exact_posterior,
     .single_posterior = KRIGO_ISA::single_posterior,
     .subset_means = KRIGO_ISA::subset_means,
-    .conditioning_sets = KRIGO_ISA::conditioning_sets,
-    .vecchia_solve = KRIGO_ISA::vecchia_solve,
-    .vecchia_likelihood = KRIGO_ISA::vecchia_likelihood,
-    .neighbor_posterior = KRIGO_ISA::neighbor_posterior,
+    .inducing_points = KRIGO_ISA::inducing_points,
+    .explained_variance = KRIGO_ISA::explained_variance,
+    .compact_order = KRIGO_ISA::compact_order,
+    .nearest_rows = KRIGO_ISA::nearest_rows,
+    .sparse_solve = KRIGO_ISA::sparse_solve,
+    .sparse_leave_out = KRIGO_ISA::sparse_leave_out,
+    .add_global_weights = KRIGO_ISA::add_global_weights,
+    .sparse_likelihood = KRIGO_ISA::sparse_likelihood,
+    .patched_posterior = KRIGO_ISA::patched_posterior,
     .maximize = KRIGO_ISA::maximize,
     .laplace = KRIGO_ISA::laplace,
     .sample = KRIGO_ISA::sample,

@@ -12,7 +12,7 @@ class TrainingCovariance {
 public:
     explicit TrainingCovariance(const Problem& problem)
         : X_(problem.X), noise_(problem.noise), covariance_(problem.kernel, X_, By::theta),
-          points_(covariance_, X_) {}
+          points_(covariance_, X_, problem.bands) {}
 
     void set_theta(std::span<const double> theta) {
         covariance_.set_theta(theta);

@@ -10,7 +10,20 @@ namespace krigo::KRIGO_ISA {
 
 class ExactPosterior final : public JointPosterior {
 public:
+    static constexpr Index W = width<double>;
+    using Workspace = ExactModel<double>::Workspace<W>;
+    using Queries = Batch<double, W>;
+
     explicit ExactPosterior(ExactFit fit) : model_(std::move(fit)) {}
+
+    const ExactModel<double>& model() const { return model_; }
+
+    // Leaves v in batch.sides, and s in batch.trend_terms.
+    void condition(const FloatView& X, const Queries& batch, Evaluator<double>& evaluator) const {
+        model_.correlate(X, batch, evaluator);
+        solve_forward(*model_.factor, Sides<double>{batch.sides});
+        model_.find_variance(batch, Spread::noisy, evaluator);
+    }
 
     bool predict(const FloatView& X, const Prediction& out) const override {
         return model_.predict(X, out);
@@ -82,19 +95,9 @@ public:
     }
 
 private:
-    static constexpr Index W = width<double>;
-    using Workspace = ExactModel<double>::Workspace<W>;
-    using Queries = Batch<double, W>;
-
     double flops(const FloatView& X, int solves) const {
         return model_.flops_per_query(solves > 0) *
                static_cast<double>(X.rows * std::max(solves, 1));
-    }
-
-    void condition(const FloatView& X, const Queries& batch, Evaluator<double>& evaluator) const {
-        model_.correlate(X, batch, evaluator);
-        solve_forward(*model_.factor, Sides<double>{batch.sides});
-        model_.find_variance(batch, Spread::noisy, evaluator);
     }
 
     // Leaves w in batch.sides.

@@ -1,6 +1,7 @@
 // Exact prediction, in either precision. With k the covariances to the training rows, v = L^-1 k,
 // and the trend's whitened basis Q and whitener M:
 //   mean = k' alpha + f' beta        variance = k(x, x) - |v|^2 + |M f - Q' v|^2
+// An expert of the approximation has further rows in Q, whose terms have no f.
 // Queries go through in panels, so nothing of size n x m exists. A few queries go one by one, with
 // the training rows across the lanes instead; both ways round alike, to the last bit.
 #pragma once
@@ -32,7 +33,7 @@ public:
 
     explicit ExactModel(ExactFit source)
         : fit(std::move(source)), covariance(std::move(fit.kernel), fit.X),
-          points(covariance, fit.X), alpha(fit.solution->alpha.view().transposed()),
+          points(covariance, fit.X, fit.bands), alpha(fit.solution->alpha.view().transposed()),
           whitened_(fit.solution->whitened.view().transposed()) {
         if constexpr (std::is_same_v<T, double>)
             factor = fit.solution->factor;
@@ -45,12 +46,14 @@ public:
             links_.push_back({row / W * covariance.features() * W + row % W, 0});
     }
 
+    Index terms() const { return std::max(fit.trend.size(), whitened_.columns()); }
+
     // Memory for `batches` batches of N queries; `solving` adds room for their v.
     template <Index N>
     class Workspace {
     public:
         Workspace(const ExactModel& model, Index batches, bool solving)
-            : model_(&model), terms_(model.fit.trend.size()),
+            : model_(&model), terms_(model.terms()),
               doubles_size_((model.fit.X.cols + model.alpha.columns() + terms_ + 2) * N),
               features_size_(model.covariance.features() * W),
               values_size_(features_size_ + (solving ? model.points.panels() * W * N : 0)),
@@ -135,12 +138,17 @@ public:
             block.write(rest.data());
         }
         std::copy_n(rest.begin(), N, batch.variance);
-        if (kind == Spread::certainty || fit.trend.size() == 0) return;
+        const Index known = fit.trend.size(), first = kind == Spread::certainty ? known : 0;
+        if (first == terms()) return;
         whiten_terms(fit, batch.trend_terms, N);
+        std::fill(batch.trend_terms + known * N, batch.trend_terms + terms() * N, 0.0);
         for (Index p = 0; p < points.panels(); ++p)
             whitened_.template apply<N>(p, batch.sides + p * W * N, factor->rows_in(p), -1,
                                         batch.trend_terms);
-        add_trend_variance(batch.trend_terms, fit.trend.size(), N, batch.variance);
+        add_trend_variance(batch.trend_terms + first * N, terms() - first, N, batch.variance);
+        // Dense data take an expert's variance below the rounding of the terms that it came from.
+        for (Index lane = 0; terms() > known && kind != Spread::certainty && lane < N; ++lane)
+            batch.variance[lane] = std::max(batch.variance[lane], 2e-14 * batch.prior[lane]);
     }
 
     double flops_per_query(bool solving) const {
@@ -150,7 +158,8 @@ public:
     }
 
     bool predict(const FloatView& X, const Prediction& out) const {
-        return X.rows <= 3 ? predict_rows(X, out) : predict_panels(X, out);
+        // A single row meets several panels at once, which must then have the same terms.
+        return X.rows <= 3 && fit.bands.broad == 0 ? predict_rows(X, out) : predict_panels(X, out);
     }
 
     ExactFit fit;

@@ -106,8 +106,8 @@ private:
 template <class T>
 class Points {
 public:
-    Points(const Covariance<T>& covariance, Input X)
-        : rows_(X.rows), panel_size_(covariance.features() * width<T>),
+    Points(const Covariance<T>& covariance, Input X, Bands bands = {})
+        : bands_(bands), rows_(X.rows), panel_size_(covariance.features() * width<T>),
           features_(panels() * panel_size_), coordinates_(X.cols * width<T>) {
         assign(covariance, X);
     }
@@ -126,14 +126,16 @@ public:
 
     // A panel of foreign points with panel p of these.
     AllPairs<T> against(const T* own, Index p) const {
-        return {own, panel(p), rows_in_panel<T>(rows_, p)};
+        return {own, panel(p), rows_in_panel<T>(rows_, p), false, bands_.of(p * width<T>)};
     }
-    // Tile (i, j) of these points with themselves.
-    AllPairs<T> tile(Index i, Index j) const {
-        return {panel(i), panel(j), rows_in_panel<T>(rows_, j), i == j};
+    // Tile (i, j) of these points with themselves, with or without the white noise.
+    AllPairs<T> tile(Index i, Index j, bool noisy = true) const {
+        return {panel(i), panel(j), rows_in_panel<T>(rows_, j), noisy && i == j,
+                bands_.of(i * width<T>) & bands_.of(j * width<T>)};
     }
 
 private:
+    Bands bands_; // in whole panels
     Index rows_, panel_size_;
     Buffer<T> features_;
     Buffer<double> coordinates_;

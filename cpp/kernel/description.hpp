@@ -22,6 +22,22 @@ enum class Kind : std::uint8_t {
     table
 };
 
+// An inducing point may stand for the kernel's broad terms alone, or for the others. A pair of
+// points has the terms that both have.
+enum class Band : std::uint8_t { neither, broad, fine, both };
+
+constexpr Band operator&(Band a, Band b) {
+    return a == Band::both || a == b ? b : (b == Band::both ? a : Band::neither);
+}
+
+// Of the leading rows of a set of points, so many are broad, and then so many fine.
+struct Bands {
+    Index broad = 0, fine = 0;
+    Band of(Index row) const {
+        return row < broad ? Band::broad : (row < broad + fine ? Band::fine : Band::both);
+    }
+};
+
 struct Parameter {
     double value = 0;
     Index slot = -1; // position of log(value) in theta, or -1 if fixed
@@ -58,6 +74,7 @@ struct Node {
     std::string family{};        // of a radial leaf
     Index first_feature = 0, features = 0;
     Index levels = 0; // how many of the features, the last ones, are levels
+    Band band = Band::both;
 };
 
 // Values that a Python kernel computed itself. The leaf's one feature is a row number, and the
@@ -80,6 +97,31 @@ struct Kernel {
     std::vector<Term> terms;
     Table table;
     Index theta_size = 0;
+
+    // The nodes whose values the kernel is a sum of, but for common factors and white noise.
+    std::vector<Index> summands(Index root) const {
+        const Node& node = nodes[root];
+        if (node.kind == Kind::white) return {};
+        if (node.kind != Kind::sum && node.kind != Kind::product) return {root};
+        std::vector<Index> left = summands(node.left), right = summands(node.right);
+        if (node.kind == Kind::sum) {
+            left.insert(left.end(), right.begin(), right.end());
+            return left;
+        }
+        if (std::max(left.size(), right.size()) < 2) return {root};
+        return left.size() >= right.size() ? left : right;
+    }
+
+    // `broad` numbers some of those, and the others are fine.
+    void set_bands(std::span<const Index> broad) {
+        const std::vector<Index> roots = summands(std::ssize(nodes) - 1);
+        for (Index i = 0; i < std::ssize(roots); ++i)
+            nodes[roots[i]].band = std::ranges::count(broad, i) > 0 ? Band::broad : Band::fine;
+        for (Index i = std::ssize(nodes) - 1; i >= 0; --i)
+            if (nodes[i].band != Band::both)
+                for (const Index operand : {nodes[i].left, nodes[i].right})
+                    if (operand >= 0) nodes[operand].band = nodes[i].band;
+    }
 
     void set_theta(std::span<const double> theta) {
         const auto update = [&](Parameter& parameter) {

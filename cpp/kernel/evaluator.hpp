@@ -52,6 +52,7 @@ public:
         states_.back().influence = uniform(1, one_.data());
         for (Index i = std::ssize(states_) - 1; i >= 0; --i) {
             const Node& node = kernel_->nodes[i];
+            if (is_muted(node, pairs.band)) continue;
             if (node.kind == Kind::blend && by == By::theta) blend_by_theta(i, pairs.size(), emit);
             if (node.left >= 0)
                 pass_influence(i, pairs.size());
@@ -123,6 +124,7 @@ private:
         const double parameter = node.parameter.value;
         const Index size = pairs.size();
         T* out = tile(i, value_tile);
+        if (is_muted(node, pairs.band)) return uniform(0, out);
         switch (node.kind) {
         case Kind::sum: return add(size, out, states_[node.left].value, states_[node.right].value);
         case Kind::product:
@@ -167,6 +169,10 @@ private:
             break;
         }
         return {out};
+    }
+
+    static bool is_muted(const Node& node, Band band) {
+        return (node.band & band) == Band::neither;
     }
 
     static Index first_level(const Node& node) {

@@ -4,11 +4,13 @@
 //   reduce<Op>(f, n, c, o)  o = c folded with Op over features f .. f + n of both points
 //   for_each(f, visit)      visit(result offset, feature f of own point, of other point)
 //   mark_same(c, o)         o = c where both points are one observation, else 0
+//   band                    the terms of the kernel that the pairs have
 //   has_same                whether any pair is such: white noise is zero on all others
 #pragma once
 
 #include <span>
 
+#include "kernel/description.hpp"
 #include "simd/block.hpp"
 
 namespace krigo::KRIGO_ISA {
@@ -21,6 +23,7 @@ struct AllPairs {
     const T* other;
     Index rows;
     bool has_same = false; // both are the same panel of observations
+    Band band = Band::both;
 
     Index size() const { return rows * width<T>; }
 
@@ -61,6 +64,7 @@ struct Link {
 // Lane with lane, for each link. A point's features lie `stride` apart.
 template <class T>
 struct LanePairs {
+    static constexpr Band band = Band::both;
     static constexpr Index max_links = tile_size<T> / lanes<T>;
 
     const T* own;

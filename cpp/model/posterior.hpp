@@ -22,12 +22,7 @@ struct Fitted {
 
 struct ExactFit : Fitted {
     std::shared_ptr<const ExactSolution> solution;
-};
-
-struct NeighborFit : Fitted {
-    Input y, noise; // n x 1
-    Input metric;   // d x 1: neighbours are nearest in x / metric
-    Index neighbors = 0;
+    Bands bands{};
 };
 
 enum class Spread : std::uint8_t {
@@ -62,13 +57,6 @@ public:
     // `factor` times the m x m covariance in standardised units.
     virtual void covariance(const FloatView& X, bool noisy, double factor, Output out) const = 0;
     virtual void weights(const FloatView& X, Output out) const = 0; // m x n
-};
-
-class LocalPosterior : public DifferentiablePosterior {
-public:
-    // Predicts training rows `rows`, each from its nearest rows in other groups.
-    virtual void leave_out(std::span<const Index> rows, std::span<const Index> groups,
-                           const Prediction& out) const = 0;
 };
 
 } // namespace krigo

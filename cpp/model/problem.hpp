@@ -16,6 +16,7 @@ struct Problem {
     Input X, Y, noise; // n x d, n x t, n x 1
     Trend trend;
     bool restricted = false; // REML
+    Bands bands{};
 };
 
 // The range over which a likelihood bends the response, by a strength that ends its theta.
@@ -55,11 +56,8 @@ struct Solution {
 struct ExactSolution : Solution {
     std::shared_ptr<const Factor<double>> factor; // L; a mean needs none
     Matrix alpha;                                 // (K^-1 r)'        t x n
-    Matrix whitened;                              // (L^-1 F M')'     q x n, orthonormal rows
+    Matrix whitened;                              // (L^-1 F M')'     q x n; an expert has more rows
     Matrix correction;                            // (K^-1 F M')'     q x n
 };
-
-// Row i lists the rows that one observation is conditioned on (-1: none), then that observation.
-using Neighborhoods = View<const Index>;
 
 } // namespace krigo

@@ -84,7 +84,8 @@ inline bool write_spread(const Units& units, const double* prior, double* varian
                          Index count, const Prediction& out) {
     const bool certainty = out.kind == Spread::certainty;
     for (Index lane = 0; certainty && lane < count; ++lane)
-        variance[lane] = prior[lane] > 0 ? std::min(-variance[lane] / prior[lane], 1.0) + 0.0 : 0;
+        variance[lane] =
+            prior[lane] > 0 ? std::clamp(-variance[lane] / prior[lane], 0.0, 1.0) + 0.0 : 0;
     Index negatives = 0;
     for (Index lane = 0; lane < count; ++lane) {
         negatives += variance[lane] < 0;

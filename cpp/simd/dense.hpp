@@ -22,12 +22,8 @@ inline void write_tile(const double* tile, Index i, Index j, double factor, Outp
         copy_scaled(&out(j * W + row, i * W), factor, tile + row * W, count);
 }
 
-// The same with its mirror image, for j <= i.
-inline void write_symmetric(const double* tile, Index i, Index j, double factor, Output out) {
+inline void transpose_tile(const double* tile, double* mirror) {
     constexpr Index W = width<double>, N = lanes<double>;
-    write_tile(tile, i, j, factor, out);
-    if (i == j) return;
-    std::array<double, W * W> mirror;
     for (Index row = 0; row < W; row += N)
         for (Index lane = 0; lane < W; lane += N) {
             std::array<Vec<double>, N> square;
@@ -41,6 +37,15 @@ inline void write_symmetric(const double* tile, Index i, Index j, double factor,
             }
             for (Index r = 0; r < N; ++r) store(&mirror[(lane + r) * W + row], square[r]);
         }
+}
+
+// write_tile with its mirror image, for j <= i.
+inline void write_symmetric(const double* tile, Index i, Index j, double factor, Output out) {
+    constexpr Index W = width<double>;
+    write_tile(tile, i, j, factor, out);
+    if (i == j) return;
+    std::array<double, W * W> mirror;
+    transpose_tile(tile, mirror.data());
     write_tile(mirror.data(), j, i, factor, out);
 }
 

@@ -100,15 +100,23 @@ int failures(const Engine& core, const Reference& truth) {
     expect("panels", prediction_error(*core.exact_posterior(exact), truth, queries), 1e-12);
     expect("one row", prediction_error(*core.exact_posterior(exact), truth, 1), 1e-12);
     expect("float32", prediction_error(*core.single_posterior(exact), truth, queries), 1e-4);
-    expect("neighbours",
-           prediction_error(*core.neighbor_posterior({fit, problem.Y, problem.noise, metric, rows}),
-                            truth, 9),
-           1e-12);
 
-    std::vector<Index> sets(rows * 21);
-    core.conditioning_sets(problem.X, metric, {sets.data(), rows, 21, 21});
+    // One block with one patch is exact. Blocks of 48 rows have a likelihood of their own.
+    std::vector<Index> order(rows), bounds;
+    core.compact_order(problem.X, metric, 48, order.data());
+    for (Index first = 0; first < rows + 48; first += 48) bounds.push_back(std::min(first, rows));
+    const std::array<Index, 2> ends{0, rows};
+    const Inducing inducing{{truth.Q.row(0), 48, inputs, inputs}, {}, {}};
+    const Input centre{&zero, 1, inputs, 0, 0};
+    const auto sparse = std::make_shared<SparseSolution>(
+        core.sparse_solve(problem, {inducing, {order, ends}}, nullptr));
+    expect("one block", sparse->log_likelihood - truth.log_likelihood, 1e-8);
+    const PatchedFit patched{fit,           sparse, inducing, problem.Y,
+                             problem.noise, metric, centre,   {order, ends}};
+    expect("one patch", prediction_error(*core.patched_posterior(patched), truth, queries), 1e-10);
+
     const std::array likelihoods{core.exact_likelihood(problem, {}),
-                                 core.vecchia_likelihood(problem, {sets.data(), rows, 21, 21})};
+                                 core.sparse_likelihood(problem, {inducing, {order, bounds}}, {})};
     for (const auto& likelihood : likelihoods) {
         const std::array start{0.0, 0.0, -2.0};
         const std::array bounds{-9.0, 9.0};

@@ -9,6 +9,7 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from krigo._analysis.view import View
 from krigo._auto.attributes import leading
+from krigo._auto.hints import map_axes
 from krigo._base.typing import Floats, Indices
 from krigo._model.trend import Trend
 from krigo._process.mixture import Mixture
@@ -29,8 +30,8 @@ def coordinates(view: View, inputs: Sequence[int | str] | None) -> list[int]:
     columns, everyone = view.columns, range(len(view.names))
     if inputs is not None:
         axes = [*map(view.position, inputs)]
-    elif columns.globe:
-        axes = [columns.globe.lon, columns.globe.lat]
+    elif of_map := map_axes(view.X, columns):
+        axes = [*of_map]
     else:
         axes = [j for j in everyone if j not in {*columns.levels, *columns.clocks}][:2] or [
             *columns.clocks

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from krigo._base.columns import Columns
-from krigo._base.table import Table, target_position
+from krigo._base.table import Table
+from krigo._base.targets import target_position
 from krigo._base.typing import Floats
 from krigo._base.validation import refuse_masked
 from krigo._estimators.methods import GaussianProcessMethods

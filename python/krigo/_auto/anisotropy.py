@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from krigo._auto.hints import map_axes
 from krigo._base.columns import Columns
 from krigo._base.data import moments
 from krigo._base.typing import Floats
@@ -12,19 +13,6 @@ from krigo._model.data import Model
 _ANGLES = np.linspace(0, np.pi, 12, endpoint=False)
 _STEPS = np.geomspace(1e-4, 30, 60)  # in spreads of the map
 _LEAST_RATIO = 1.15
-
-
-def map_axes(model: Model, columns: Columns) -> tuple[int, int] | None:
-    """The globe's, or else the first two of at most three measured inputs, if their sizes agree."""
-    if columns.globe:
-        return columns.globe.lon, columns.globe.lat
-    spread = moments(model.inputs.physical(model.data.X))[1]
-    measured = [
-        j for j in np.flatnonzero(spread).tolist() if j not in {*columns.clocks, *columns.levels}
-    ]
-    if len(measured) in (2, 3) and 0.1 < spread[measured[0]] / spread[measured[1]] < 10:
-        return measured[0], measured[1]
-    return None
 
 
 def _reaches(model: Model, axes: tuple[int, int]) -> Floats:
@@ -64,7 +52,10 @@ def anisotropy(model: Model, axes: tuple[int, int]) -> tuple[float, float]:
 
 
 def describe(model: Model, names: Sequence[str], columns: Columns) -> list[str]:
-    if not model.kernel.native or (axes := map_axes(model, columns)) is None:
+    if (
+        not model.kernel.native
+        or (axes := map_axes(model.inputs.physical(model.data.X), columns)) is None
+    ):
         return []
     angle, ratio = anisotropy(model, axes)
     first, second = ("east", "north") if columns.globe else (names[j] for j in axes)

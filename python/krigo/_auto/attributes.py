@@ -8,7 +8,6 @@ from krigo._auto.choice import Choice
 from krigo._base.columns import Columns
 from krigo._base.typing import Floats
 from krigo._model.data import Data
-from krigo._process.cells import Cells
 from krigo._process.exact import EXACT
 from krigo._process.mixture import Mixture, as_mixture
 from krigo._process.process import Process
@@ -23,10 +22,9 @@ def leading(fitted: Fitted) -> Process:
 
 
 def method_name(choice: Choice, fitted: Fitted) -> str:
-    method = leading(fitted).method
-    if (method.inner if isinstance(method, Cells) else method) != EXACT:
+    if leading(fitted).method != EXACT:
         return "neighbors"
-    return "exact" if method == EXACT and choice.search_neighbors is None else "hybrid"
+    return "exact" if choice.is_exact else "hybrid"
 
 
 def length_scales(fitted: Fitted) -> Floats:

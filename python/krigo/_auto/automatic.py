@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import attrgetter
 
 import numpy as np
@@ -11,6 +12,8 @@ from krigo._auto.choice import Choice
 from krigo._auto.ensemble import Ensemble
 from krigo._auto.fits import Fit
 from krigo._auto.hints import Hints
+from krigo._auto.large import LargeSearch
+from krigo._auto.method_choice import suitable
 from krigo._auto.moves import Freedom
 from krigo._auto.settings import Settings
 from krigo._auto.stacking import Stack
@@ -19,9 +22,10 @@ from krigo._auto.targets import Target
 from krigo._auto.validation import Trials, Validated
 from krigo._base.memory import fits_in_memory
 from krigo._base.tasks import map_tasks
-from krigo._model.units import InputMap
+from krigo._model.jitter import with_least_jitter
+from krigo._model.units import InputMap, ResponseMap
 from krigo._model.ways import ways_to_leave_out
-from krigo._process.exact import EXACT, EXACT_SEARCH_ROWS, ExactProcess
+from krigo._process.exact import EXACT, EXACT_SEARCH_ROWS
 from krigo._process.mixture import Component, Mixture
 from krigo._search.posterior import Evidence, Hypothesis, Values
 from krigo.kernels._structure import bare_structure, varying_noise
@@ -42,23 +46,53 @@ def has_room_to_learn(target: Target) -> bool:
 class Automatic:
     settings: Settings
 
-    def fit(self, job: tuple[Target, Choice | None]) -> tuple[Choice, Mixture]:
+    def _begin(self, target: Target, earlier: Choice | None) -> tuple[Evidence, Explorer]:
         """The plain kernels start at the optima of the earlier choice too, if there is one."""
-        (target, earlier), settings = job, self.settings
-        data, n = target.data.take(target.rows)._replace(restricted=True), len(target.rows)
+        data, settings = target.data.take(target.rows)._replace(restricted=True), self.settings
         given = ("varying noise",) * (settings.noise == "varying") + ("log",) * (
             settings.target_transform == "log"
         )
-        evidence = Evidence(data, target.groups, float(target.response(np.zeros(1))[0]), given)
-        explorer = self._explorer(evidence, target.inputs, earlier)
-        fits = explorer.explore(evidence)
+        zero = float(target.response(np.zeros(1))[0])
+        evidence = Evidence(data, target.groups, zero, np.arange(len(data.y)), given)
+        return evidence, self._explorer(evidence, target.inputs, earlier)
+
+    def _trials(self, best: Fit) -> Trials:
+        evidence, settings = best.evidence, self.settings
         ways = ways_to_leave_out(
-            data.X, target.groups, settings.columns, leader(fits).structure.sites
+            evidence.data.X, evidence.sites, settings.columns, best.structure.sites
         )
-        trials = Trials(evidence, ways, np.random.default_rng(settings.seed))
+        return Trials(evidence, ways, np.random.default_rng(settings.seed))
+
+    def fit_large(self, job: tuple[Target, Choice | None]) -> tuple[Choice, Mixture]:
+        target, settings = job[0], self.settings
+        evidence, explorer = self._begin(*job)
+        fits, (best, *noise) = LargeSearch(
+            explorer, evidence, settings.neighbors, settings.columns
+        ).explore()
+        trials = self._trials(best)
+        member = trials.validate(best)
+        ensemble = Ensemble([member], np.ones(1), trials, target)
+        condition = partial(
+            suitable, neighbors=settings.neighbors, exact_among=settings.exact_among
+        )
+        component = Component(
+            with_least_jitter(condition, best.model),
+            best.transform,
+            best.mode.posterior.rows,
+            1.0,
+            member.widening,
+        )
+        choice = ensemble.choice([*fits, *noise, best], [best])
+        return replace(choice, is_exact=False), _mixture([component], ensemble, target)
+
+    def fit(self, job: tuple[Target, Choice | None]) -> tuple[Choice, Mixture]:
+        target, settings, n = job[0], self.settings, len(job[0].rows)
+        evidence, explorer = self._begin(*job)
+        fits = explorer.explore(evidence)
+        trials = self._trials(leader(admitted := explorer.admitted(fits)))
         members = map_tasks(
             trials.validate,
-            _shortlist(fits),
+            _shortlist(admitted),
             side_by_side=n <= EXACT_SEARCH_ROWS,
             label="Validating" if settings.verbose else None,
         )
@@ -79,15 +113,7 @@ class Automatic:
             ),
             range(len(ensemble.members)),
         )
-        mixture = Mixture(
-            [_in_place(each, target) for part in parts for each in part],
-            target.data,
-            target.inputs,
-            target.response,
-            target.originals,
-            ensemble.tails,
-            ensemble.limits(),
-        )
+        mixture = _mixture([each for part in parts for each in part], ensemble, target)
         return ensemble.choice(fits, [each.fit for each in members]), mixture
 
     def _explorer(self, evidence: Evidence, units: InputMap, earlier: Choice | None) -> Explorer:
@@ -164,8 +190,20 @@ def _components(
     ]
 
 
-def _in_place(component: Component, target: Target) -> Component:
-    """Taking physical inputs, and numbering its rows among all the training rows."""
-    process = component.process
-    placed = ExactProcess(process.model._replace(inputs=target.inputs), EXACT, process.solution)
-    return component._replace(process=placed, rows=target.rows[component.rows])
+def _mixture(components: Sequence[Component], ensemble: Ensemble, target: Target) -> Mixture:
+    """Its components take physical inputs, and number their rows among all the training rows."""
+    placed = [
+        each._replace(
+            process=each.process.in_units(target.inputs, ResponseMap()), rows=target.rows[each.rows]
+        )
+        for each in components
+    ]
+    return Mixture(
+        placed,
+        target.data,
+        target.inputs,
+        target.response,
+        target.originals,
+        ensemble.tails,
+        ensemble.limits(),
+    )

@@ -13,12 +13,9 @@ from krigo._base.levels import Levels
 from krigo._base.typing import Floats
 from krigo._model.replicates import sites
 from krigo._model.ways import ways_to_leave_out
-from krigo._process.cells import CellProcess
 from krigo._process.leave_out import standardized
-from krigo._process.neighbors import NeighborProcess
 from krigo._process.process import Process
 
-_MOST_ROWS = 20_000  # that a nearest-neighbour model leaves out
 _ACCEPTABLE = 0.88  # "about right" means that a coverage below this is ruled out
 
 
@@ -26,16 +23,9 @@ def at_fitted_hyperparameters(process: Process, columns: Columns) -> Calibration
     """For a classical model, which has kept no validation."""
     X = process.model.data.X
     ways = ways_to_leave_out(X, np.unique(sites(X), return_inverse=True)[1], columns)
-    local = process.whole if isinstance(process, CellProcess) else process
-    split, ranks = [], []
-    for way in ways:
-        rows = way.rows[:: len(way.rows) // _MOST_ROWS + 1]
-        if isinstance(local, NeighborProcess):
-            errors, variances = local.left_out(way.labels, rows)
-        else:
-            errors, variances = (each[rows] for each in local.left_out(way.labels))
-        split.append(rows)
-        ranks.append(ndtr(standardized(errors, variances)[1][:, 0]))
+    found = [process.left_out(way.labels, nearby=not way.inputs) for way in ways]
+    split = [way.rows for way in ways]
+    ranks = [ndtr(standardized(*each)[1][rows, 0]) for each, rows in zip(found, split, strict=True)]
     return Calibration.of(ways, np.concatenate(split), np.concatenate(ranks))
 
 
@@ -114,6 +104,10 @@ def describe(
     if found.levelled:
         lines.append(
             f"Whole levels of {', '.join(str(names[j]) for j in found.levelled)} were left out."
+        )
+    if found.sites:
+        lines.append(
+            f"Whole sites, by {', '.join(str(names[j]) for j in found.sites)}, were left out."
         )
     if verdict == "about right":
         lines.append("No third of any input's range falls clearly short.")

@@ -5,17 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from krigo._auto.gaps import Gaps
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Data, Model
 from krigo._model.jitter import with_least_jitter
 from krigo._process.exact import EXACT
 from krigo._process.leave_out import relative_error, standardized
-from krigo._process.neighbors import conditioning_sets
-from krigo._search.likeliest import SEARCH_TERMS, Search, likeliest
+from krigo._search.likeliest import Search, likeliest
 from krigo.kernels import Kernel
 from krigo.kernels._copies import HoldsKernels, copy_kernel
-
-_SCORED_ROWS = 20_000  # of a nearest-neighbour leave-out score
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Candidate(HoldsKernels):
     loo_score : float
         The leave-one-out mean squared error over the variance of y. NaN with too few rows.
     gap_score : float or None
-        The same with compact blocks of rows left out, for large data whose inputs have gaps.
+        The same across copies of the gaps, for classical kriging on large data that have some.
     coverage : float
         The share of the left-out rows inside their 95% interval.
     worst_residual, worst_row : float, int
@@ -65,34 +63,35 @@ class Task(NamedTuple):
     search: Search
     rows: Indices
     groups: Indices  # rows with the same inputs share a label
-    blocks: Indices | None  # labels of compact blocks of rows, if the inputs have gaps
+    gaps: Gaps | None
+    scored: Indices | None  # on large data, the rows on which all candidates are compared
 
 
 def fit_candidate(task: Task) -> Candidate:
     model, data = task.model, task.model.data
     if not task.search.moves(model):
-        return with_least_jitter(lambda jittered: _score(task, jittered, None), model)
+        return with_least_jitter(lambda jittered: _score(task, jittered), model)
     # Without any noise, a search would climb to where K barely factorises and means nothing.
     if not np.all(data.noise.total(model.kernel, data.X[:1]) > 0):
         model = model._replace(data=data.with_jitter(1e-10 * (float(np.var(data.y)) or 1.0)))
-    return with_least_jitter(lambda m: _score(task, *likeliest(m, task.search)), model)
+    return with_least_jitter(lambda m: _score(task, likeliest(m, task.search)), model)
 
 
-def _score(task: Task, model: Model, sets: Indices | None) -> Candidate:
-    data, neighbors = model.data, task.search.neighbors
+def _score(task: Task, model: Model) -> Candidate:
+    data, effort = model.data, task.search.effort
     rows, gap_score = np.arange(len(data.y)), None
-    if neighbors is None:
+    if effort is None:
         exact = EXACT.condition(model)
         value, (errors, variances) = exact.solution.log_likelihood, exact.left_out(task.groups)
     else:
-        if sets is None:
-            sets = conditioning_sets(model.kernel, data.X, neighbors.fitting, SEARCH_TERMS)
-        process = neighbors.condition(model, sets)
-        value = process.solution.log_likelihood * len(data.y) / len(sets)
-        rows = np.sort(task.search.shuffled(len(data.y))[:_SCORED_ROWS])
-        errors, variances = process.left_out(task.groups, rows)
-        if task.blocks is not None:
-            gap_score = _error(process.left_out(task.blocks, rows)[0][:, 0], data.take(rows))
+        assert task.scored is not None
+        rows = task.scored
+        process = effort.method.condition(model._replace(data=data.take(rows)))
+        value = process.solution.log_likelihood * len(data.y) / len(rows)
+        errors, variances = process.left_out(task.groups[rows], nearby=True)
+        if task.gaps is not None:
+            hidden = data.take(task.gaps.rows)
+            gap_score = _error(hidden.y - task.gaps.predictions(model)[0], hidden)
     found = measures(
         errors[:, 0], standardized(errors, variances)[1][:, 0], data.take(rows), task.rows[rows]
     )

@@ -18,6 +18,7 @@ class Calibration(NamedTuple):
     ranks: Floats  # the predicted probability below each one's y
     groups: int  # how many left: the number of independent trials
     levelled: tuple[int, ...]  # the inputs whose levels left whole
+    sites: tuple[int, ...]  # and those whose sites did
 
     @classmethod
     def of(cls, ways: Sequence[Way], rows: Indices, ranks: Floats) -> Self:
@@ -27,7 +28,8 @@ class Calibration(NamedTuple):
             rows[known],
             ranks[known],
             groups,
-            tuple({j: 0 for way in ways for j in way.inputs}),
+            tuple(j for way in ways if not way.of_sites for j in way.inputs),
+            tuple(j for way in ways if way.of_sites for j in way.inputs),
         )
 
 
@@ -35,7 +37,7 @@ class Calibration(NamedTuple):
 class Choice:
     name: str  # of the leading candidate
     candidates: dict[str, Candidate]
-    search_neighbors: int | None  # None: the search was exact
+    is_exact: bool  # whether the search was
     rows: int  # when it was fitted; `update` may have added more
     copies: int  # among those, which the search left out
     outliers: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))

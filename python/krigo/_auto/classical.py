@@ -9,14 +9,14 @@ import numpy as np
 
 from krigo._auto.candidates import Candidate, Task, fit_candidate
 from krigo._auto.choice import Choice
-from krigo._auto.gaps import blocks_if_gaps
+from krigo._auto.gaps import Gaps
 from krigo._auto.noise_terms import with_noise
 from krigo._auto.selection import choose, second_chances
 from krigo._auto.settings import Settings
 from krigo._auto.targets import Target
 from krigo._base.data import moments
 from krigo._base.tasks import map_tasks
-from krigo._base.typing import Floats, Indices
+from krigo._base.typing import Floats
 from krigo._model.data import Data, Model
 from krigo._model.transform import Transform, logarithm, transformed
 from krigo._model.units import ResponseMap
@@ -27,11 +27,14 @@ from krigo._process.process import Process
 from krigo._process.protocol import Predictive
 from krigo._process.targets import require_memory_for_targets
 from krigo._search.likeliest import Search
+from krigo._search.samples import comparing, even_blocks
 from krigo._search.starts import automatic_starts
 from krigo.kernels import Kernel
 from krigo.kernels._candidates import CANDIDATE_NAMES, candidate
 from krigo.kernels._read_as import for_columns
 from krigo.kernels._resolved import resolve
+
+_SCORED_ROWS = 20_000
 
 
 def fit_classical(
@@ -68,9 +71,8 @@ class _Classical:
         self, targets: Sequence[Target], earlier: Sequence[Choice | None]
     ) -> list[tuple[Choice, Process]]:
         self._require_memory(targets)
-        blocks: dict[bytes, Indices | None] = {}
         plans = [
-            self._plan(target, last.candidates if last else {}, blocks)
+            self._plan(target, last.candidates if last else {})
             for target, last in zip(targets, earlier, strict=True)
         ]
         fits = self._fit_plans(plans, "Fitting kernels")
@@ -78,7 +80,7 @@ class _Classical:
         for found, again in zip(fits, self._fit_plans(retries, "Retrying"), strict=True):
             for name, other in again.items():
                 found[name] = max(found[name], other, key=attrgetter("log_likelihood"))
-        sharing = self.settings.targets if self._picks_method else None
+        sharing = self.settings.exact_among if self._is_native else None
         return [
             choose(*each, self.settings.neighbors, sharing)
             for each in zip(fits, plans, targets, strict=True)
@@ -118,10 +120,8 @@ class _Classical:
         shortest = min(1e-3, 1 / len(data.y))  # below the spacing of rows along one input
         return {name: candidate(name, scales, variance, shortest) for name in names}
 
-    def _plan(
-        self, target: Target, earlier: dict[str, Candidate], blocks: dict[bytes, Indices | None]
-    ) -> dict[str, Task]:
-        """One task for each kernel. `blocks` remembers those of the rows that targets have had."""
+    def _plan(self, target: Target, earlier: dict[str, Candidate]) -> dict[str, Task]:
+        """One task for each kernel."""
         data, exact = target.data.take(target.rows), self._searches_exactly(len(target.rows))
         given, noise, columns = self.settings.kernels, self.settings.noise, self.settings.columns
         kernels = {
@@ -132,12 +132,8 @@ class _Classical:
             )
             for name, each in (given or self._built_in(data)).items()
         }
-        own_blocks = None
-        if not exact and len(kernels) > 1:
-            if (key := target.rows.tobytes()) not in blocks:
-                blocks[key] = blocks_if_gaps(data.X)
-            own_blocks = blocks[key]
-        plan = {}
+        gaps = Gaps.of(data.X, columns) if not exact and len(kernels) > 1 else None
+        plan, scored = {}, None if exact else even_blocks(data.X, _SCORED_ROWS)
         for name, kernel in kernels.items():
             starts, trust_own = automatic_starts(data.X.shape[1]), bool(given)
             last = earlier.get(name) if self.settings.optimize else None
@@ -148,15 +144,18 @@ class _Classical:
             elif not isinstance(self.settings.n_starts, str):
                 starts = int(self.settings.n_starts)
             search = Search(
-                starts, trust_own, None if exact else self.settings.neighbors, self.settings.seed
+                starts,
+                trust_own,
+                None if exact else comparing(self.settings.neighbors),
+                self.settings.seed,
             )
-            plan[name] = Task(Model(kernel, data), search, target.rows, target.groups, own_blocks)
+            plan[name] = Task(Model(kernel, data), search, target.rows, target.groups, gaps, scored)
         return plan
 
     def _fit_plans(self, plans: list[dict[str, Task]], label: str) -> list[dict[str, Candidate]]:
         tasks = [task for plan in plans for task in plan.values()]
         # A large exact search needs all the memory and cores, and a Python kernel may keep state.
-        small = all(task.search.neighbors or len(task.rows) <= EXACT_SEARCH_ROWS for task in tasks)
+        small = all(task.search.effort or len(task.rows) <= EXACT_SEARCH_ROWS for task in tasks)
         fitted = iter(
             map_tasks(
                 fit_candidate,

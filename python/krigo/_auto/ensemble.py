@@ -63,11 +63,20 @@ class Ensemble:
         noise that even leave-out confirms."""
         noise = [each.log_evidence for each in fits if not each.structure.family]
         shares = self._shares * ~np.isin(self._trials.rows, self._outliers)
-        if not shares.any() or (noise and leader(fits).log_evidence < max(noise) + _BY_CHANCE):
+        if any(way.of_sites for way in self._trials.ways):
+            shares *= np.concatenate(
+                [np.full(len(rows), way.of_sites) for way, rows in self._trials.folds]
+            )
+        if not shares.any() or (noise and self._best_evidence(fits) < max(noise) + _BY_CHANCE):
             return np.nan
         means = np.einsum("k,ki->i", self.weights, [each.means() for each in self.members])
         y, own = self._trials.y, shares > 0
         return max(1 - float(relative_error((y - means)[own], y[own], shares[own])), 0.0)
+
+    def _best_evidence(self, fits: Sequence[Fit]) -> float:
+        """On large data, only the one member has the same rows as noise alone."""
+        member = self.members[0].fit
+        return (member if member.evidence.layout else leader(fits)).log_evidence
 
     def choice(self, fits: Sequence[Fit], contenders: Sequence[Fit]) -> Choice:
         """Its candidates are the plain ones among `fits`, and the contenders."""
@@ -83,7 +92,7 @@ class Ensemble:
                 name: _candidate(each, target.rows, weights.get(name, 0.0))
                 for name, each in listed.items()
             },
-            search_neighbors=None,
+            is_exact=True,
             rows=len(target.data.y),
             copies=len(target.data.y) - len(target.rows),
             outliers=np.flatnonzero(np.isin(target.originals, target.rows[self._outliers])),
@@ -96,10 +105,13 @@ def _candidate(fit: Fit, rows: Indices, weight: float) -> Candidate:
     data = fit.evidence.data
     return Candidate(
         fit.model.kernel.source,
-        fit.log_likelihood,
+        fit.log_likelihood * len(rows) / len(data.y),  # of a sample, as if of all
         jitter=fit.model.data.noise.jitter,
         weight=weight,
         **measures(
-            data.y - moments(fit.transform, fit.mean, fit.std)[0], fit.residuals, data, rows
+            data.y - moments(fit.transform, fit.mean, fit.std)[0],
+            fit.residuals,
+            data,
+            rows[fit.evidence.numbers],
         ),
     )

@@ -8,6 +8,7 @@ from krigo._auto.attributes import noise_stds, some_rows
 from krigo._auto.choice import Choice
 from krigo._base.columns import Columns
 from krigo._process.mixture import Mixture
+from krigo._process.protocol import MEAN_ONLY
 
 _MEANINGS = {
     "additive": "Much of the response is a sum of effects of single inputs.",
@@ -17,10 +18,10 @@ _MEANINGS = {
     "turned": "The response changes fastest along a combination of the inputs.",
     "amplitude": "The response swings more in some places than in others.",
     "placed levels": "Some levels of a category are more alike than others.",
-    "trend": "There is a trend, which forecasts carry on.",
     "log": "The response is modelled by its logarithm, so intervals are skewed.",
     "transform": "The response is skewed and modelled through a transform, so intervals are too.",
 }
+_MATERIAL = 0.5  # of a trend over the data's span, in standard deviations of y
 _LISTED = 12
 
 
@@ -48,6 +49,14 @@ def _seasons(mixture: Mixture, names: Sequence[str], columns: Columns) -> Iterat
         mixture.inputs.physical_steps(np.ones(mixture.width))[time],
         " days" * (time in columns.clocks),
     )
+    if kernel.structure.trend:
+        rows = mixture.inputs.physical(some_rows(mixture).X)
+        later = rows + np.ptp(rows[:, time]) * (np.arange(mixture.width) == time)
+        now, then = (
+            np.mean(mixture.predicting()(each, MEAN_ONLY, None, None)) for each in (rows, later)
+        )
+        if abs(then - now) > _MATERIAL * mixture.response.scale * np.std(mixture.data.y):
+            yield f"There is a trend along {names[time]}, which forecasts carry on."
     for period in kernel.periods:
         yield f"There is a season along {names[time]}, of period {period * step:.5g}{unit}."
 

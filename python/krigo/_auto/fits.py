@@ -1,20 +1,23 @@
 """A hypothesis at its mode, with what the search for structure asks of it."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import betaln, ndtri
 
 from krigo._base.typing import Floats, Indices
+from krigo._model.data import Model
 from krigo._model.jitter import with_least_jitter
 from krigo._model.transform import Transform
+from krigo._process.approximate import Approximation
 from krigo._process.exact import EXACT
 from krigo._process.mixture import Component
+from krigo._process.process import Process
 from krigo._search.posterior import Evidence, Hypothesis, Mode, Posterior, Values
 from krigo.kernels._structured import part_names
 
-_ERROR_RATE = 0.01  # the prior share of rows that are gross errors
+ERROR_RATE = 0.01  # the prior share of rows that are gross errors
 _LEVELS = np.arange(0.025, 1, 0.05)
 _SCORES = ndtri(_LEVELS)
 
@@ -48,15 +51,25 @@ class Fit:
         self.log_likelihood = at_mode.process.solution.log_likelihood
         # Of z at every row, with its site left out. No factor is kept: a search makes many fits.
         self.mean, self.std = (
-            each[0] for each in at_mode.left_out(self.evidence.data.X, self.evidence.sites[None])
+            each[0]
+            for each in at_mode.left_out(
+                self.evidence.data.X, self.evidence.sites[None], nearby=True
+            )
         )
 
     def component(self, theta: Floats | None = None) -> Component:
         """At the mode, or at other hyperparameters. Its inputs are standardised."""
         model, transform = self.mode.posterior.model(self.mode.theta if theta is None else theta)
-        return Component(
-            with_least_jitter(EXACT.condition, model), transform, self.mode.posterior.rows
-        )
+        layout = self.mode.posterior.layout
+        condition: Callable[[Model], Process] = EXACT.condition
+        if layout is not None:
+            condition = partial(
+                Approximation(
+                    len(layout.inducing), int(np.diff(layout.blocks.bounds).max())
+                ).condition,
+                layout=layout,
+            )
+        return Component(with_least_jitter(condition, model), transform, self.mode.posterior.rows)
 
     @property
     def parts(self) -> list[str]:
@@ -110,12 +123,12 @@ class Fit:
         y, kept = self.evidence.data.y[rows], self.mode.posterior.data.y
         scale = 2 * (float(np.std(kept)) or 1.0)
         return np.asarray(
-            np.log(_ERROR_RATE / (np.pi * scale))
+            np.log(ERROR_RATE / (np.pi * scale))
             - 2 * np.log(np.hypot(1, (y - kept.mean()) / scale))
         )
 
 
 def fit(hypothesis: Hypothesis, evidence: Evidence, starts: Sequence[Values]) -> Fit | None:
     """None if the covariance factorises from no start."""
-    mode = Posterior(hypothesis, evidence).mode(starts)
+    mode = Posterior(hypothesis, evidence, starts[0]).mode(starts)
     return Fit(mode) if mode else None

@@ -1,28 +1,64 @@
-"""Noticing holes in the inputs that leave-one-out says nothing about."""
+"""Trials across the holes in large data, of which leaving single rows out says nothing."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.stats import rankdata
 
-from krigo._base.data import first_equal_rows, moments
+from krigo._base.columns import Columns
+from krigo._base.data import first_equal_rows
 from krigo._base.typing import Floats, Indices
+from krigo._model.data import Model
+from krigo._process.approximate import Approximation
+from krigo._process.protocol import NOISY
 
-_GAP_INPUTS = 4  # with more inputs, all of space is gaps
-_BLOCKS = 128
+_MOST_INPUTS = 3  # with more, all of space is gaps
+_SHIFTS = ((0.5, 0.0, 0.5), (0.0, 0.5, 0.25), (0.25, 0.75, 0.0))
+_SEEN_ROWS, _KEPT_ROWS, _TRIED_ROWS = 30_000, 8000, 700
+_WIDE = 3.0  # in spacings of the rows
+_SHARES = 0.02, 0.5  # of the rows that a copy of the gaps may hide; more is a design of lines
 
 
-def blocks_if_gaps(X: Floats) -> Indices | None:
-    """Labels of compact blocks of rows, if the inputs have gaps much wider than their spacing.
+class Gaps(NamedTuple):
+    """Copies of the holes, moved onto the rows. Each trial has the rows kept, and those hidden."""
 
-    Predictions there reach farther than any leave-one-out does, and may favour another kernel.
-    """
-    rng, spread = np.random.default_rng(0), moments(X)[1]
-    if not 0 < np.count_nonzero(spread) <= _GAP_INPUTS or len(X) < 8 * _BLOCKS:
-        return None
-    points = X[:, spread > 0] / spread[spread > 0]
-    distinct, labels = np.unique(first_equal_rows(points), return_inverse=True)
-    tree = KDTree(points[distinct])
-    start, end = tree.data[rng.integers(tree.n, size=(2, 2000))]
-    spacing, gaps = tree.query(start, 2)[0][:, 1], tree.query((start + end) / 2)[0]
-    if tree.n < 8 * _BLOCKS or np.mean(gaps**2) < 4 * np.mean(spacing**2):
-        return None
-    return np.asarray(np.argsort(tree.indices)[labels] * _BLOCKS // tree.n)
+    trials: list[tuple[Indices, Indices]]
+
+    @classmethod
+    def of(cls, X: Floats, columns: Columns) -> Self | None:
+        """In the ranks of each input, where independent inputs leave no hole."""
+        rows = np.random.default_rng(0).permutation(len(X))[:_SEEN_ROWS]
+        X = np.delete(X[rows, : X.shape[1] - bool(columns.globe)], [*columns.levels], axis=1)
+        X = X[:, np.ptp(X, axis=0) > 0]
+        if (
+            not 0 < X.shape[1] <= _MOST_INPUTS
+            or len(distinct := np.unique(first_equal_rows(X))) < 1000
+        ):
+            return None
+        ranks = rankdata(X, axis=0) / len(X)
+        tree = KDTree(ranks[distinct])
+        wide = _WIDE * np.quantile(tree.query(tree.data[:1000], 2)[0][:, 1], 0.75)
+        trials = []
+        for shift in _SHIFTS:
+            hidden = np.isinf(
+                tree.query((ranks + shift[: X.shape[1]]) % 1, distance_upper_bound=wide)[0]
+            )
+            if _SHARES[0] < hidden.mean() < _SHARES[1]:
+                trials.append((rows[~hidden][:_KEPT_ROWS], rows[hidden][:_TRIED_ROWS]))
+        return cls(trials) if trials else None
+
+    @property
+    def rows(self) -> Indices:
+        return np.concatenate([hidden for _, hidden in self.trials])
+
+    def predictions(self, model: Model) -> Floats:
+        """The means and stds at `rows`, (2, rows)."""
+
+        def each() -> Iterator[tuple[Floats, Floats]]:
+            for kept, hidden in self.trials:
+                process = Approximation().condition(model._replace(data=model.data.take(kept)))
+                yield process.predicting()(model.data.X[hidden], NOISY, None, None)[:2]
+
+        return np.hstack([*each()])

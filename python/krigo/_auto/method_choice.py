@@ -1,49 +1,107 @@
-"""Which kind of process suits how many rows."""
-
-from dataclasses import replace
+"""Which process suits a model: the exact one, or the least approximation that suffices."""
 
 import numpy as np
 
-from krigo._auto.candidates import Task
 from krigo._base.memory import fits_in_memory
-from krigo._base.typing import Indices
+from krigo._base.typing import Floats
 from krigo._model.data import Model
-from krigo._model.jitter import with_least_jitter
-from krigo._process.cells import Cells, cells
+from krigo._model.units import InputMap, ResponseMap
+from krigo._process.approximate import MAX_RANK, ApproximateProcess, Approximation
 from krigo._process.exact import CHEAP_FACTOR_ROWS, EXACT
-from krigo._process.neighbors import MAX_NEIGHBORS, NeighborProcess, Neighbors
-from krigo._process.process import Method
+from krigo._process.inducing import (
+    between,
+    inducing_points,
+    negligible,
+    pool,
+    unexplained,
+    unexplained_rows,
+)
+from krigo._process.layout import Layout, blocks, metric
+from krigo._process.process import Process
+from krigo._process.protocol import LATENT
 
-_FACTOR_ROWS = 30_000  # the most that are factorised, and only if neighbours are seen to fall short
-
-
-def automatic_method(
-    whole: Model, task: Task, neighbors: Neighbors, targets: int
-) -> tuple[Method, Indices | None]:
-    """The method for `whole`, which may have many more rows than the task, and any cells."""
-
-    def has_room(rows: int) -> bool:
-        return fits_in_memory((targets + 1) * EXACT.footprint(rows))
-
-    rows = len(whole.data.y)
-    if rows <= CHEAP_FACTOR_ROWS and has_room(rows):
-        return EXACT, None
-    cell = cells(whole)
-    count = int(cell.max()) + 1
-    if 2 * count <= rows:
-        inner = EXACT if count <= CHEAP_FACTOR_ROWS and has_room(count) else neighbors
-        return Cells(inner, neighbors), cell
-    exact = rows <= _FACTOR_ROWS and has_room(rows) and _neighbors_fall_short(task, neighbors)
-    return (EXACT if exact else neighbors), None
+LADDER = [
+    Approximation(*each) for each in ((96, 48), (192, 72), (384, 96), (768, 144), (MAX_RANK, 240))
+]
+_FACTOR_ROWS = 30_000  # the most that are factorised, and only if the approximation falls short
+_FLOPS = 1e12  # that conditioning may take, or building every expert once
+_CHANGE = (
+    0.08  # of the function's variance: the most by which a finer step may move the mean, squared
+)
+_ROUNDING = 1e-13  # of the response's variance: a change that no factorisation resolves
+_PROBES = 96
 
 
-def _neighbors_fall_short(task: Task, neighbors: Neighbors) -> bool:
-    """Whether three times the neighbours cut the leave-out error by over 2%."""
-    process = with_least_jitter(neighbors.condition, task.model)
-    more = replace(neighbors, predicting=min(3 * neighbors.predicting, MAX_NEIGHBORS))
-    sample = task.search.shuffled(process.rows)[:4000]
-    narrow, wide = (
-        np.mean(each.left_out(task.groups, sample)[0] ** 2)
-        for each in (process, NeighborProcess(process.model, more, process.solution))
-    )
-    return bool(wide < 0.98 * narrow)
+def has_room_for_exact(rows: int, targets: int) -> bool:
+    return fits_in_memory((targets + 1) * EXACT.footprint(rows))
+
+
+def suitable(model: Model, neighbors: int | None, exact_among: int | None) -> Process:
+    """It may be exact if `exact_among` is given: the number of targets that share the memory."""
+    rows = len(model.data.y)
+    may_be_exact = exact_among is not None and has_room_for_exact(rows, exact_among)
+    if may_be_exact and rows <= CHEAP_FACTOR_ROWS:
+        return EXACT.condition(model)
+    if neighbors is not None:
+        return Approximation(LADDER[0].rank, neighbors).condition(model)
+    if process := global_alone(model):
+        return process
+    process, suffices = _patched(model._replace(inputs=InputMap(), response=ResponseMap()))
+    if not suffices and may_be_exact and rows <= _FACTOR_ROWS:
+        return EXACT.condition(model)
+    return process.in_units(model.inputs, model.response)
+
+
+def global_alone(model: Model) -> ApproximateProcess | None:
+    """If inducing points can explain the function, at the rows and between them."""
+    kernel, data, excess = model.kernel, model.data, np.inf
+    probes = pool(kernel, data.X, 1, seed=1)
+    for rank in (each.rank for each in LADDER if 4 * len(data.y) * each.rank**2 < _FLOPS):
+        inducing = inducing_points(kernel, data, rank)
+        rest = float(np.mean(unexplained(kernel, inducing, probes)))
+        before, excess = excess, rest / (negligible(kernel, data, rank) + 1e-300)
+        if excess <= 1:
+            # The pool may have missed rows that lie far out.
+            if len(missed := unexplained_rows(kernel, inducing, data)) > 0:
+                inducing = inducing_points(
+                    kernel, data, min(2 * rank, MAX_RANK), data.X[missed[: 2 * rank]]
+                )
+            if len(missed) == 0 or len(unexplained_rows(kernel, inducing, data)) == 0:
+                method = Approximation(len(inducing), len(inducing) // 4, patched=False)
+                runs = blocks(data.X, metric(kernel, data.X), method.size)
+                return method.condition(model, Layout(inducing, runs))
+        elif excess > before / 8:
+            break
+    return None
+
+
+def _flops_of_experts(method: Approximation, rows: int) -> float:
+    patch = 6 * method.size
+    return 6 * rows * (2 * method.rank**2 + 2 * patch * method.rank + patch**2 / 3)
+
+
+def _probes(process: ApproximateProcess) -> Floats:
+    """Off the rows: between two of one block, and between any two."""
+    X, rng = process.model.data.X[process.layout.blocks.rows], np.random.default_rng(0)
+    start, end = rng.integers(len(X), size=(2, _PROBES))
+    size, near = process.method.size, slice(_PROBES // 4, None)
+    end[near] = np.minimum(start[near] // size * size + end[near] % size, len(X) - 1)
+    return between(process.model.kernel, X[start], X[end])
+
+
+def _patched(model: Model) -> tuple[ApproximateProcess, bool]:
+    """The first step of the ladder that the next agrees with, or else the last affordable one."""
+    rows = len(model.data.y)
+    steps = [each for each in LADDER[1:] if _flops_of_experts(each, rows) < _FLOPS]
+    process = LADDER[0].condition(model)
+    probes = _probes(process)
+    mean = process.mean(probes)[:, 0] if steps else np.empty(0)
+    for step in steps:
+        finer = step.condition(model)
+        before, (mean, std, _) = mean, finer.predicting()(probes, LATENT, None, None)
+        if np.mean((mean - before) ** 2) <= _CHANGE * np.mean(std**2) + _ROUNDING * np.var(
+            model.data.y
+        ):
+            return process, True
+        process = finer
+    return process, False

@@ -85,6 +85,12 @@ def _placed(base: Fit, inputs: Inputs) -> Fit | None:
     return _changed(base, start, placed=inputs)()
 
 
+def with_trend(base: Fit, time: int) -> Move:
+    level, scale = float(np.log(np.var(base.model.data.y) + 1e-300)), Key("scale", time)
+    fine = {Key("variance"): level - 3, scale: min(base.values.get(scale, 0.0), -1.5)}
+    return _changed(base, {}, fine, time=time, trend=True)
+
+
 def _of_tables(base: Fit, inputs: Inputs, hints: Hints, level: float) -> Iterator[tuple[str, Move]]:
     """For categories and series. `level` is the response's log variance."""
     s, values = base.structure, base.values
@@ -95,8 +101,7 @@ def _of_tables(base: Fit, inputs: Inputs, hints: Hints, level: float) -> Iterato
         return
     scale = Key("scale", time)
     if not s.trend:
-        fine = {Key("variance"): level - 3, scale: min(values.get(scale, 0.0), -1.5)}
-        yield "trend", _changed(base, {}, fine, time=time, trend=True)
+        yield "trend", with_trend(base, time)
     taken, order = np.array(base.model.kernel.source.periods), len(s.seasons) + 1
     others = s.within_seasons or tuple(j for j in inputs if j != time)
     for period, is_fixed in hints.periods:
@@ -116,7 +121,7 @@ def _of_tables(base: Fit, inputs: Inputs, hints: Hints, level: float) -> Iterato
 
 
 def site_effects(base: Fit, hints: Hints) -> Iterator[Move]:
-    for sites, width in hints.sites:
+    for sites, width in () if hints.has_arbitrary_axes(base.structure) else hints.sites:
         if within := tuple(j for j in _leading_inputs(base) if j not in sites):
             # The core may have taken the offsets for fine detail.
             smooth = {Key("scale", j): max(base.values[Key("scale", j)], 0.5) for j in sites}
@@ -151,7 +156,8 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
     variance, level = values[Key("variance")], float(np.log(np.var(base.model.data.y)))
     count = np.log(len(inputs))
     quieter = {Key("noise"): min(values.get(Key("noise"), 0), level - 5)}
-    if len(inputs) > 1 and not s.additive:
+    by_axis = not freedom.hints.has_arbitrary_axes(s)
+    if by_axis and len(inputs) > 1 and not s.additive:
         start = {
             Key("variance"): variance - 2,
             **_each("own variance", inputs, level - count),
@@ -166,7 +172,7 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
             **_each("scale", s.inputs, 1.0 + count / 2),
         }
         yield "additive", _changed(base, start, inherited, additive=inputs)
-    if len(inputs) > 1 and not s.product and not s.turned and not s.placed:
+    if by_axis and len(inputs) > 1 and not s.product and not s.turned and not s.placed:
         start = {
             Key("variance"): level + 1,
             Key("scale", order=0): 0.3,
@@ -187,7 +193,7 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
         )
     # A warp of the time would bend every forecast.
     numeric = s.numeric(inputs)
-    if not s.warped and (warped := tuple(j for j in numeric if j not in freedom.hints.dates)):
+    if by_axis and not s.warped and (warped := tuple(j for j in numeric if j != s.time)):
         yield "warped", _changed(base, warped=warped)
     if len(s.turned) < min(len(numeric) - 1, 2) and not s.product:
         yield "turned", partial(_turned, base, numeric)

@@ -4,14 +4,15 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.stats import binom
 
-from krigo._auto.fits import Fit, fit
+from krigo._auto.fits import ERROR_RATE, Fit, fit
 from krigo._base.typing import Floats, Indices
 from krigo._process.exact import ExactProcess
-from krigo._process.neighbors import metric
+from krigo._process.layout import metric
 from krigo._search.posterior import Values
 
 _MOST = 0.15  # of the rows
 _ROUNDS = 5
+_CLEAR = 3.0  # log odds
 _WILD = 100  # times the spread of the distinct values
 
 
@@ -31,49 +32,83 @@ def without_outliers(start: Fit, fresh: list[Values]) -> Fit | None:
 
 
 def suspects(current: Fit) -> tuple[int, ...]:
-    """Takes the worst row out, one at a time, since an error spoils its neighbours' predictions."""
-    data, kept = current.evidence.data, current.mode.posterior.rows
-    n, everyone = len(data.y), np.arange(len(data.y))
-    component = current.component()
-    mean, std = (each[0] for each in component.left_out(data.X, everyone[None]))
-    z = current.transform.forward(data.y)
-    as_errors = current.log_density_as_errors(everyone) - np.log(current.transform.slope(data.y))
-    if current.evidence.is_tied:  # beside the ties, every other value would seem an error
-        values, which = np.unique(data.y, return_inverse=True)
-        distances = np.abs(values - np.median(values))
-        as_errors[distances[which] < _WILD * np.median(distances)] = -np.inf
-    errors, variances, out = z - mean, std**2, np.ones(n, dtype=bool)
-    out[kept] = False
+    judge, layout = _Judge(current), current.mode.posterior.layout
+    if layout is None:
+        judge.take_one_by_one(current)
+    else:
+        judge.take_by_blocks(layout.blocks.labels)
+    rows = np.flatnonzero(judge.out)
+    return tuple(_scattered(current, rows, np.sign(judge.errors[rows])).tolist())
 
-    def odds() -> Floats:
+
+class _Judge:
+    """`out` marks the suspects. An error spoils its neighbours' predictions, so the worst leads."""
+
+    def __init__(self, current: Fit) -> None:
+        data, self._kept = current.evidence.data, current.mode.posterior.rows
+        everyone, transform = np.arange(len(data.y)), current.transform
+        mean, std = current.mean, current.std
+        if current.evidence.sites.max() + 1 < len(everyone):  # a replicate is judged by its fellows
+            mean, std = (
+                each[0]
+                for each in current.component().left_out(data.X, everyone[None], nearby=True)
+            )
+        self._as_errors = current.log_density_as_errors(everyone) - np.log(transform.slope(data.y))
+        if current.evidence.is_tied:  # beside the ties, every other value would seem an error
+            values, which = np.unique(data.y, return_inverse=True)
+            distances = np.abs(values - np.median(values))
+            self._as_errors[distances[which] < _WILD * np.median(distances)] = -np.inf
+        self.errors, self._variances = transform.forward(data.y) - mean, std**2
+        self.out, self._most = ~np.isin(everyone, self._kept), int(_MOST * len(everyone))
+        self.out &= self._odds() > 0
+
+    def _sizes(self) -> Floats:
+        return np.asarray(np.abs(self.errors / np.sqrt(self._variances)))
+
+    def _odds(self) -> Floats:
         # Errors still among the rows have inflated the variances, which a robust scale undoes.
-        scale = np.clip(
-            np.nanquantile(np.abs(errors / np.sqrt(variances))[~out], 0.8) / 1.28, 0.1, 1
+        scale = np.clip(np.nanquantile(self._sizes()[~self.out], 0.8) / 1.28, 0.1, 1)
+        spread = scale**2 * self._variances
+        found: Floats = self._as_errors + 0.5 * (
+            self.errors**2 / spread + np.log(2 * np.pi * spread)
         )
-        spread = scale**2 * variances
-        found: Floats = as_errors + 0.5 * (errors**2 / spread + np.log(2 * np.pi * spread))
         return np.nan_to_num(found, nan=-1)
 
-    out &= odds() > 0
-    remaining, precision = kept, None
-    while out.sum() + 1 <= _MOST * n and (own := odds()[remaining]).max() > 0:
-        if precision is None:
-            assert isinstance(component.process, ExactProcess)
-            precision = component.process.precision()
-            alpha = errors[kept] / variances[kept]
-        worst = int(np.where(own > 0, np.abs(errors / np.sqrt(variances))[remaining], 0).argmax())
-        out[remaining[worst]] = True
-        column, rest = (
-            precision[worst] / precision[worst, worst],
-            np.arange(len(remaining)) != worst,
-        )
-        alpha = (alpha - column * alpha[worst])[rest]
-        precision = (precision - np.outer(column, precision[worst]))[np.ix_(rest, rest)]
-        remaining = remaining[rest]
-        variances[remaining] = 1 / np.abs(precision.diagonal())
-        errors[remaining] = alpha * variances[remaining]
-    rows = np.flatnonzero(out)
-    return tuple(_scattered(current, rows, np.sign(errors[rows])).tolist())
+    def take_one_by_one(self, current: Fit) -> None:
+        remaining, precision = self._kept, None
+        alpha = self.errors[remaining] / self._variances[remaining]
+        while self.out.sum() < self._most and (odds := self._odds()[remaining]).max() > 0:
+            if precision is None:
+                process = current.component().process
+                assert isinstance(process, ExactProcess)
+                precision = process.precision()
+            worst = int(np.where(odds > 0, self._sizes()[remaining], 0).argmax())
+            self.out[remaining[worst]] = True
+            column, rest = (
+                precision[worst] / precision[worst, worst],
+                np.arange(len(remaining)) != worst,
+            )
+            alpha = (alpha - column * alpha[worst])[rest]
+            precision = (precision - np.outer(column, precision[worst]))[np.ix_(rest, rest)]
+            remaining = remaining[rest]
+            self._variances[remaining] = 1 / np.abs(precision.diagonal())
+            self.errors[remaining] = alpha * self._variances[remaining]
+
+    def take_by_blocks(self, labels: Indices) -> None:
+        """All that stand out within their block. Among so many rows some lie far out by chance, so
+        the prior share of errors gives way to the share that is found."""
+        odds, sizes, kept, bar = self._odds(), self._sizes(), self._kept, 0.0
+        for _ in range(_ROUNDS):
+            bar = max(
+                float(np.log(ERROR_RATE * len(odds) / (np.sum(odds > bar + _CLEAR) + 0.05))), 0
+            )
+        worst = np.zeros(len(odds))
+        np.fmax.at(worst, labels, sizes[kept])
+        new = kept[(odds[kept] > bar) & (sizes[kept] > worst[labels] / 2)]
+        self.out &= odds > bar
+        self.out[
+            new[np.argsort(-sizes[new], kind="stable")][: max(self._most - self.out.sum(), 0)]
+        ] = True
 
 
 def _scattered(current: Fit, rows: Indices, signs: Floats) -> Indices:

@@ -55,9 +55,11 @@ def fit_targets(
         raise ValueError('noise="none", but rows with the same inputs have different responses.')
     most = {"exact": np.inf, "auto": EXACT_SEARCH_ROWS, "neighbors": 0}[settings.method]
     kinds = [
-        _fit_automatic
-        if free and len(each.rows) <= most and has_room_to_learn(each)
-        else fit_classical
+        fit_classical
+        if not free or not has_room_to_learn(each)
+        else _fit_automatic
+        if len(each.rows) <= most
+        else _fit_large
         for each in targets
     ]
     jobs = [*zip(targets, chain(earlier, repeat(None)), strict=False)]
@@ -84,3 +86,10 @@ def _fit_automatic(
         side_by_side=rows <= EXACT_SEARCH_ROWS,
         label="Fitting targets" if settings.verbose and not alone else None,
     )
+
+
+def _fit_large(
+    settings: Settings, jobs: Sequence[tuple[Target, Choice | None]]
+) -> Sequence[tuple[Choice, Predictive]]:
+    n_jobs = 1 if len(jobs) == 1 else settings.n_jobs
+    return map_tasks(Automatic(settings).fit_large, jobs, n_jobs=n_jobs, side_by_side=False)

@@ -1,5 +1,6 @@
 """From the fitted candidates of one target to its final model."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -7,20 +8,16 @@ import numpy as np
 
 from krigo._auto.candidates import Candidate, Task
 from krigo._auto.choice import Choice
-from krigo._auto.method_choice import automatic_method
+from krigo._auto.method_choice import suitable
 from krigo._auto.targets import Target
 from krigo._model.data import Model
 from krigo._model.jitter import with_least_jitter
-from krigo._process.cells import Cells
 from krigo._process.exact import EXACT
-from krigo._process.neighbors import Neighbors
-from krigo._process.process import Method, Process
-from krigo._search.likeliest import SEARCH_TERMS, refined
+from krigo._process.process import Process
+from krigo._search.likeliest import refined
+from krigo._search.samples import refining
 from krigo.kernels._copies import copy_kernel
 from krigo.kernels._resolved import resolve
-
-# Few neighbours bias the hyperparameters of a smooth response, which an exact factor would show.
-_WIDE, _WIDE_TERMS = 127, 10_000
 
 
 def second_chances(candidates: dict[str, Candidate], plan: dict[str, Task]) -> dict[str, Task]:
@@ -57,40 +54,29 @@ def choose(
     candidates: dict[str, Candidate],
     plan: dict[str, Task],
     target: Target,
-    neighbors: Neighbors,
-    automatic_among: int | None,
+    neighbors: int | None,
+    exact_among: int | None,
 ) -> tuple[Choice, Process]:
     """Condition the best candidate on all the target's rows, the copies too.
 
-    If the method is automatic, `automatic_among` is the number of targets that share the memory.
+    If the method is automatic, `exact_among` is the number of targets that share the memory.
     """
-    task = next(iter(plan.values()))
-    exact_search = task.search.neighbors is None
     name = _winner(candidates)
     best, task = candidates[name], plan[name]
+    is_exact = task.search.effort is None
     searched = Model(resolve(copy_kernel(best.kernel)), task.model.data.with_jitter(best.jitter))
-    refines = not exact_search and task.search.moves(searched)
-    if refines and len(task.rows) > SEARCH_TERMS:
-        searched = refined(searched, neighbors.fitting, None)
+    if not is_exact and task.search.moves(searched):
+        searched = refined(searched, refining(neighbors))
     whole = Model(
         searched.kernel, target.data.with_jitter(best.jitter), target.inputs, target.response
     )
-    method: Method = EXACT if exact_search else neighbors
-    cell = None
-    if automatic_among is not None:
-        method, cell = automatic_method(
-            whole, task._replace(model=searched), neighbors, automatic_among
-        )
-    if refines and method == EXACT:
-        finer = refined(searched, max(neighbors.fitting, _WIDE), _WIDE_TERMS)
-        whole = whole._replace(kernel=finer.kernel)
-    condition = (
-        partial(method.condition, cell=cell) if isinstance(method, Cells) else method.condition
-    )
+    condition: Callable[[Model], Process] = EXACT.condition
+    if not is_exact or exact_among is not None:
+        condition = partial(suitable, neighbors=neighbors, exact_among=exact_among)
     choice = Choice(
         name=name,
         candidates=candidates | {name: replace(best, weight=1.0)},
-        search_neighbors=None if exact_search else neighbors.fitting,
+        is_exact=is_exact,
         rows=len(whole.data.y),
         copies=len(whole.data.y) - len(task.rows),
     )

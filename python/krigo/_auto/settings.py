@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from krigo._base.columns import Columns
-from krigo._process.neighbors import Neighbors
 from krigo.kernels import Kernel
 
 
@@ -39,6 +38,10 @@ class Settings:
         return kernels
 
     @property
-    def neighbors(self) -> Neighbors:
-        count = self.n_neighbors
-        return Neighbors() if isinstance(count, str) else Neighbors(int(count), int(count))
+    def neighbors(self) -> int | None:
+        return None if isinstance(self.n_neighbors, str) else int(self.n_neighbors)
+
+    @property
+    def exact_among(self) -> int | None:
+        """The targets that would share the memory, if large data may be predicted exactly."""
+        return self.targets if self.method == "auto" else None

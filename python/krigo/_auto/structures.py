@@ -1,6 +1,6 @@
 """The search for structure: from the plain kernels, one step at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter, call
@@ -8,10 +8,18 @@ from operator import attrgetter, call
 import numpy as np
 
 from krigo._auto.fits import Fit, fit
-from krigo._auto.moves import RICH_INPUTS, Freedom, Move, fewer_inputs, moves, site_effects
+from krigo._auto.moves import (
+    RICH_INPUTS,
+    Freedom,
+    Move,
+    fewer_inputs,
+    moves,
+    site_effects,
+    with_trend,
+)
 from krigo._auto.outliers import without_outliers
 from krigo._base.tasks import map_tasks
-from krigo._base.typing import Indices
+from krigo._base.typing import Floats, Indices
 from krigo._process.exact import EXACT_SEARCH_ROWS
 from krigo._search.posterior import Evidence, Hypothesis, Posterior, Values
 from krigo._search.starts import Landscape
@@ -23,6 +31,8 @@ _CARRIED = 4  # the hypotheses that go on from there to all rows
 _ROUNDS = 6
 _HOPELESS = 3.0  # a step that loses so much log evidence is not tried again
 _TOLERABLE = 5.0
+_AS_GOOD = 1.003
+_ROWS_FOR_A_GAIN = 1000
 _ALWAYS = {"outliers", "rougher", "smoother"}  # since what they find depends on all else
 _by_evidence = attrgetter("log_evidence")
 
@@ -39,28 +49,37 @@ class Explorer:
     earlier: Sequence[Values]  # further starts of the plain kernels
     seed: int
     verbose: bool
+    gap_losses: Callable[[Fit], Floats] | None = None
 
     def explore(self, evidence: Evidence) -> list[Fit]:
         """The plain fits, and the richer ones that earned their parts."""
-        n = len(evidence.data.y)
-        if n <= 1.2 * _SEARCH_ROWS:
-            fits = self._search(evidence)
-        else:
-            rows = np.sort(np.random.default_rng(self.seed).permutation(n)[:_SEARCH_ROWS])
-            sites = np.unique(evidence.sites[rows], return_inverse=True)[1]
-            subset = evidence._replace(data=evidence.data.take(rows), sites=sites)
-            fits = self._on_all_rows(self._search(subset), rows, evidence)
-        if self.plain.structure.noisy:
-            alone = replace(self.plain.structure, family=None, inputs=())
-            nothing = fit(self.plain._replace(structure=alone), evidence, [{Key("noise"): 0.0}])
-            fits += [nothing] if nothing else []
-        return fits
+        fits = self.search(subset := self.subset(evidence))
+        if subset is not evidence:
+            fits = self._on_all_rows(fits, subset.numbers, evidence)
+        return fits + self.noise_alone(evidence)
 
-    def _run(self, steps: Sequence[Move], label: str, rows: int) -> list[Fit | None]:
+    def subset(self, evidence: Evidence) -> Evidence:
+        if (n := len(evidence.data.y)) <= 1.2 * _SEARCH_ROWS:
+            return evidence
+        return evidence.take(
+            np.sort(np.random.default_rng(self.seed).permutation(n)[:_SEARCH_ROWS])
+        )
+
+    def noise_alone(self, evidence: Evidence) -> list[Fit]:
+        if not self.plain.structure.noisy:
+            return []
+        alone = replace(self.plain.structure, family=None, inputs=())
+        return [
+            *filter(
+                None, [fit(self.plain._replace(structure=alone), evidence, [{Key("noise"): 0.0}])]
+            )
+        ]
+
+    def run(self, steps: Sequence[Move], label: str, evidence: Evidence) -> list[Fit | None]:
         return map_tasks(
             call,
             steps,
-            side_by_side=rows <= EXACT_SEARCH_ROWS,
+            side_by_side=evidence.layout is not None or len(evidence.data.y) <= EXACT_SEARCH_ROWS,
             label=label if self.verbose else None,
         )
 
@@ -68,7 +87,7 @@ class Explorer:
         structure = replace(self.plain.structure, family=family)
         return partial(fit, self.plain._replace(structure=structure), evidence, starts)
 
-    def _fresh_starts(self, evidence: Evidence, count: int) -> list[Values]:
+    def fresh_starts(self, evidence: Evidence, count: int) -> list[Values]:
         """The first is typical of the data, and the second near the spacing of the rows."""
         posterior = Posterior(self.plain, evidence)
         model, rng = posterior.model(posterior.prior.typical)[0], np.random.default_rng(self.seed)
@@ -81,73 +100,106 @@ class Explorer:
 
     def _plain_fits(self, evidence: Evidence) -> list[Fit]:
         """Each family's. Two of them share the starts, and all go on from the optima of those."""
-        fresh, n = self._fresh_starts(evidence, self.starts), len(evidence.data.y)
+        fresh = self.fresh_starts(evidence, self.starts)
         steps = [
             self._of_family(family, evidence, [*self.earlier, *fresh[:2], *fresh[2 + i :: 2]])
             for i, family in enumerate(("matern52", "gaussian"))
         ]
         first = sorted(
-            filter(None, self._run(steps, "Starting", n)), key=_by_evidence, reverse=True
+            filter(None, self.run(steps, "Starting", evidence)), key=_by_evidence, reverse=True
         )
         optima = [each.values for each in first] or fresh
         steps = [self._of_family(family, evidence, [*optima, fresh[0]]) for family in FAMILY_NAMES]
-        fits = [*filter(None, self._run(steps, "Fitting kernels", n))]
+        fits = [*filter(None, self.run(steps, "Fitting kernels", evidence))]
         if not fits:
             raise np.linalg.LinAlgError("No kernel is positive definite on these inputs.")
         return fits
 
-    def _search(self, evidence: Evidence) -> list[Fit]:
+    def search(self, evidence: Evidence) -> list[Fit]:
         """From all the inputs, and from a few of them if that is likelier.
 
         The first goes on all the same, since structure may show what the others do. Among very
         many it does not: those that get parts would be picked by chance, unseen by any leave-out.
         """
         plain = self._plain_fits(evidence)
-        best, n = leader(plain), len(evidence.data.y)
-        # Sites come first, or other parts would imitate them. Rows share values by chance too.
-        sited = self._run([*site_effects(best, self.freedom.hints)], "Finding sites", n)
-        sited = [
-            each for each in sited if each and each.log_evidence > best.log_evidence + _HOPELESS
-        ]
-        start = [*plain, *filter(None, sited)]
+        start = self.prepared(plain)
         best = leader(start)
         sparse = sorted(
-            filter(None, self._run([*fewer_inputs(best)], "Choosing inputs", n)), key=_by_evidence
+            filter(None, self.run([*fewer_inputs(best)], "Choosing inputs", evidence)),
+            key=_by_evidence,
         )
         sparse = [each for each in sparse[-2:] if each.log_evidence > best.log_evidence - _HOPELESS]
         if sparse and leader(sparse).log_evidence > best.log_evidence + _HOPELESS:
-            sparse = self._stepwise(sparse, set())
+            sparse = self.stepwise(sparse, set())
             if len(best.structure.inputs) > RICH_INPUTS:
                 return [*plain, *sparse]
-        return [*self._stepwise(start, set() if sited else {"rougher", "smoother"}), *sparse]
+        found = self.stepwise(start, set() if best.structure.sites else {"rougher", "smoother"})
+        return [*(each for each in plain if each not in start), *found, *sparse]
 
-    def _stepwise(self, start: Sequence[Fit], skipped: set[str]) -> list[Fit]:
+    def holds_in_gaps(self, richer: Fit, base: Fit) -> bool:
+        """The evidence is nearly all from close pairs of rows, and may be bought at a distance.
+
+        So it must be no worse in the trials, by one standard error of their mean.
+        """
+        if self.gap_losses is None:
+            return True
+        ratios = self.gap_losses(richer) / self.gap_losses(base)
+        return bool(ratios.mean() + ratios.std() / np.sqrt(max(len(ratios) - 1, 1)) <= _AS_GOOD)
+
+    def admitted(self, fits: Sequence[Fit]) -> list[Fit]:
+        return [each for each in fits if self.freedom.hints.admits(each.structure)] or [*fits]
+
+    def prepared(self, fits: Sequence[Fit]) -> list[Fit]:
+        """Plain fits with the parts that come first: the trend of a series, and then sites, which
+        other parts would imitate. Those need clear evidence, as rows share values by chance too."""
+        if (hints := self.freedom.hints).is_series:
+            steps = [with_trend(each, hints.time) for each in fits]
+            fits = [*filter(None, self.run(steps, "Adding a trend", fits[0].evidence))] or fits
+        best = leader(fits)
+        steps = [*site_effects(best, self.freedom.hints)]
+        sited = filter(None, self.run(steps, "Finding sites", best.evidence))
+        return [
+            *fits,
+            *(each for each in sited if each.log_evidence > best.log_evidence + _HOPELESS),
+        ]
+
+    def stepwise(self, start: Sequence[Fit], skipped: set[str]) -> list[Fit]:
         """`skipped` names the steps that the first round need not take."""
         found, visited = {each.hypothesis: each for each in start}, set()
+        refused: set[str] = set()
         for _ in range(_ROUNDS):
             best = leader(found.values())
             if best.hypothesis in visited:
                 break
             visited.add(best.hypothesis)
             steps = {name: step for name, step in moves(best, self.freedom) if name not in skipped}
-            results = self._run([*steps.values()], "Adding structure", len(best.evidence.data.y))
+            results = self.run([*steps.values()], "Adding structure", best.evidence)
             for name, each in zip(steps, results, strict=True):
-                if each is None or each.log_evidence < best.log_evidence - _HOPELESS:
+                if (
+                    each is None
+                    or each.log_evidence < best.log_evidence + _worthwhile(best) - _HOPELESS
+                ):
                     skipped.add(name)
-                if each is not None and _earns_its_place(name, each, best):
+                if each is None or not _earns_its_place(name, each, best):
+                    continue
+                if self.holds_in_gaps(each, best):
                     found[each.hypothesis] = leader([found.get(each.hypothesis, each), each])
-            skipped -= _ALWAYS
+                else:
+                    refused.add(name)
+            skipped = skipped - _ALWAYS | refused
         return [*found.values()]
 
     def _on_all_rows(self, fits: Sequence[Fit], rows: Indices, evidence: Evidence) -> list[Fit]:
         """Fits of these `rows` can miss short-range structure, so plain ones start short too."""
-        short, best = self._fresh_starts(evidence, 2)[1], leader(fits)
+        short, best = self.fresh_starts(evidence, 2)[1], leader(self.admitted(fits))
         steps = [
             partial(fit, each.hypothesis, evidence, [each.values, short])
             for each in fits
             if each.is_plain
         ]
-        promising = sorted(fits, key=lambda each: (each is not best, each.quick_score))[:_CARRIED]
+        promising = sorted(
+            self.admitted(fits), key=lambda each: (each is not best, each.quick_score)
+        )[:_CARRIED]
         for each in (each for each in promising if not each.is_plain):
             outliers = tuple(rows[[*each.hypothesis.outliers]].tolist())
             hypothesis = each.hypothesis._replace(outliers=outliers)
@@ -156,10 +208,11 @@ class Explorer:
                 or self.plain.transform == "log"
                 or evidence.is_positive
             ):
-                steps.append(partial(fit, hypothesis, evidence, [each.values]))
-        whole = [*filter(None, self._run(steps, "Fitting all rows", len(evidence.data.y)))]
+                starts = [each.values, *[{**each.values, **short}] * self.freedom.hints.is_series]
+                steps.append(partial(fit, hypothesis, evidence, starts))
+        whole = [*filter(None, self.run(steps, "Fitting all rows", evidence))]
         if self.freedom.outliers:
-            base = leader(whole)
+            base = leader(self.admitted(whole))
             cleaned = without_outliers(base, [best.values])
             if (
                 cleaned is not None
@@ -168,6 +221,11 @@ class Explorer:
             ):
                 whole.append(cleaned)
         return whole
+
+
+def _worthwhile(base: Fit) -> float:
+    """Large data support nearly any part, so there it must gain this much to repay its cost."""
+    return len(base.evidence.data.y) / _ROWS_FOR_A_GAIN if base.evidence.layout else 0.0
 
 
 def _earns_its_place(step: str, richer: Fit, base: Fit) -> bool:
@@ -179,6 +237,8 @@ def _earns_its_place(step: str, richer: Fit, base: Fit) -> bool:
     """
     evidence, score = richer.log_evidence - base.log_evidence, base.quick_score - richer.quick_score
     added, n = len(richer.values) - len(base.values), len(base.evidence.data.y)
+    if base.evidence.layout and evidence < _worthwhile(base) * (added > 0):
+        return False
     if step in ("all rows", "rougher"):  # the cautious ones
         return score > -_TOLERABLE - n / 50 or evidence < 0
     if step == "outliers" and evidence < _HOPELESS and not base.hypothesis.outliers:

@@ -19,9 +19,8 @@ from krigo._auto.findings import findings
 from krigo._base.columns import Columns
 from krigo._base.data import moments
 from krigo._model.replicates import disagree
-from krigo._process.cells import CellProcess
+from krigo._process.approximate import ApproximateProcess
 from krigo._process.mixture import Mixture, as_mixture
-from krigo._process.neighbors import Neighbors
 
 _TRENDS = {-1: "no", 0: "a constant", 1: "a linear", 2: "a quadratic"}
 
@@ -44,15 +43,12 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _method(choice: Choice, fitted: Fitted) -> str:
-    process = leading(fitted)
-    fitting = choice.search_neighbors
-    search = "exact search" if fitting is None else f"search on {fitting} nearest neighbours"
-    source = process.inner if isinstance(process, CellProcess) else process
-    prediction = "exact prediction"
-    if isinstance(source.method, Neighbors):
-        prediction = f"prediction from {source.method.predicting}"
-    if source is not process:
-        prediction += f", on {source.rows:,} averages of rows too close to tell apart"
+    process, prediction = leading(fitted), "exact prediction"
+    search = "exact search" if choice.is_exact else "approximate search"
+    if isinstance(process, ApproximateProcess):
+        prediction = f"prediction from {len(process.layout.inducing)} inducing points"
+        if patch := int(np.diff(process.cells.patches.bounds).mean()):
+            prediction += f" and patches of about {patch:,} rows"
     return f"Method: {method_name(choice, fitted)} ({search}, {prediction})."
 
 
@@ -120,7 +116,7 @@ def _notes(choice: Choice, fitted: Fitted) -> list[str]:
     if choice.candidates[choice.name].gap_score is not None:
         scores = ", ".join(f"{each.gap_score:.4g}" for each in choice.candidates.values())
         notes.append(
-            f"The inputs have gaps, so scores with whole blocks left out counted too: {scores}."
+            f"The inputs have gaps, so scores across copies of them counted too: {scores}."
         )
     if 0 < noise_std(fitted) < 2e-4 * np.std(process.model.data.y) * scale:
         notes.append("No noise was found, so the model passes through the data.")
@@ -145,11 +141,12 @@ def _overall(choice: Choice, mixture: Mixture) -> tuple[list[str], bool]:
         return ["The inputs explain little or none of the response."] * nothing, False
     if choice.found_nothing:
         return ["Nothing was found: chance could explain any pattern in these rows."], True
+    rows = "sites" if choice.calibration and choice.calibration.sites else "rows"
     if choice.explained == 0:
-        return ["There is a pattern, but left-out rows are predicted no better for it."], False
+        return [f"There is a pattern, but left-out {rows} are predicted no better for it."], False
     aside = ", outliers aside" * (len(choice.outliers) > 0)
     share = np.floor(1000 * choice.explained) / 1000
-    return [f"The inputs explain {share:.1%} of the variance of left-out rows{aside}."], False
+    return [f"The inputs explain {share:.1%} of the variance of left-out {rows}{aside}."], False
 
 
 def report(choice: Choice, fitted: Fitted, names: Sequence[str], columns: Columns) -> str:

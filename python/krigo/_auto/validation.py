@@ -7,13 +7,16 @@ import numpy as np
 
 from krigo._auto.fits import Fit, atoms, importance
 from krigo._base.typing import Floats, Indices
-from krigo._model.transform import Transform
+from krigo._model.transform import Transform, transformed
 from krigo._model.ways import Way
+from krigo._process.approximate import ApproximateProcess
+from krigo._process.mixture import Component
 from krigo._process.transformed import moments
 from krigo._search.posterior import Evidence
 
 BIAS_CHARGE = 3.0  # of a mixture's squared bias: above its likelihood, since users rely on the mean
 _FOLDS, _FOLDS_OF_LEVELS = 5, 3
+_TRIED_ROWS, _TRIED_IN_LEVELS = 5000, 1000  # of large data
 _WELL_DETERMINED = 0.02  # parameters for each row, below which leaving a few out cannot move them
 _PRIOR_ROWS = 15  # the rule of thumb for the widening counts as much as so many residuals
 _LARGEST_RESIDUAL = 5.0
@@ -40,8 +43,8 @@ class Trials:
     """The predictions that every member is judged on: the rows of each fold of each way in turn."""
 
     def __init__(self, evidence: Evidence, ways: Sequence[Way], rng: np.random.Generator) -> None:
-        self.ways = ways
-        self.folds = [(way, rows) for way in self.ways for rows in _folds(way, rng)]
+        self.ways = [_thinned(way, rng) for way in ways] if evidence.layout else ways
+        self.folds = [(way, rows) for way in self.ways for rows in _folds(way, rng, evidence)]
         self.rows = np.concatenate([rows for _, rows in self.folds])
         self.y, self._known_noise = evidence.data.y[self.rows], evidence.data.noise.known[self.rows]
         # How many independent rows they are worth: a level that leaves whole counts as one site.
@@ -89,10 +92,17 @@ class Trials:
         return np.asarray(ratios - ratios.clip(-1, 1))
 
     def _predictions(self, fit: Fit) -> Iterator[tuple[Transform, Floats, Floats]]:
-        """The hyperparameters are fitted again without a fold, whose groups then leave in turn."""
+        """The hyperparameters are fitted again without a fold, whose groups then leave in turn.
+
+        On large data they stay, and the fold's groups leave at once.
+        """
+        whole = fit.component() if fit.evidence.layout else None
         for way, rows in self.folds:
-            if not way.inputs and fit.parameters_per_row <= _WELL_DETERMINED:
+            if not way.inputs and (whole or fit.parameters_per_row <= _WELL_DETERMINED):
                 yield fit.transform, fit.mean[rows], fit.std[rows]
+                continue
+            if whole:
+                yield whole.transform, *_without_groups(whole, fit, way, rows)
                 continue
             component = fit.component(fit.mode.without(rows))
             means, stds = component.left_out(fit.evidence.data.X, way.labels[None])
@@ -115,8 +125,27 @@ class Trials:
         return float(np.sqrt(variance) * np.exp(_CHOSEN * fit.parameters_per_row))
 
 
-def _folds(way: Way, rng: np.random.Generator) -> list[Indices]:
+def _thinned(way: Way, rng: np.random.Generator) -> Way:
+    """On large data, a twentieth of the levels are tried, and a sample of their rows."""
+    labels = rng.permutation(np.unique(way.labels[way.rows]))
+    count = max(len(labels) // 20, _FOLDS) if way.inputs else len(labels)
+    rows = rng.permutation(way.rows[np.isin(way.labels[way.rows], labels[:count])])
+    return way._replace(rows=np.sort(rows[: _TRIED_IN_LEVELS if way.inputs else _TRIED_ROWS]))
+
+
+def _folds(way: Way, rng: np.random.Generator, evidence: Evidence) -> list[Indices]:
     groups = np.unique(way.labels[way.rows], return_inverse=True)[1]
     count = min(way.groups, _FOLDS_OF_LEVELS if way.inputs else _FOLDS)
+    if evidence.layout:  # each fold takes at most a tenth of the rows away
+        leaving = np.isin(way.labels, way.labels[way.rows]).mean()
+        count = min(way.groups, int(np.ceil(10 * leaving))) if way.inputs else 1
     fold = rng.permutation(way.groups)[groups] % count
     return [way.rows[fold == k] for k in range(count)]
+
+
+def _without_groups(whole: Component, fit: Fit, way: Way, rows: Indices) -> tuple[Floats, Floats]:
+    """The mean and std of z at these rows, by a model without their groups."""
+    assert isinstance(whole.process, ApproximateProcess)
+    data = transformed(fit.evidence.data.take(rows), whole.transform)
+    leaving = np.flatnonzero(np.isin(way.labels[whole.rows], way.labels[rows]))
+    return whole.process.predicted_without(leaving, data)

@@ -1,5 +1,7 @@
 """How a fitted `Kriging` turns each column of a table into numbers."""
 
+import re
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,6 +17,10 @@ from krigo._base.typing import Rows
 
 _TIMES = ("dates", "durations")
 _FEW_LEVELS = 20
+_FORMS = {
+    "dates": re.compile(r"(\d{4}-\d\d(-\d\d)?|\d{1,4}([/.-])\d\d?\3\d{2,4})([ T].*)?"),
+    "numbers": re.compile(r"\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*"),
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class Columns:
     def of(cls, table: Table, categorical: Any) -> Self:
         """`categorical` is "from_dtype", None, or names, positions or a mask."""
         clocks = {
-            j: Clock.of(times_of(table, j))
+            j: Clock.of(times_of(table, j), table.zones.get(j))
             for j, kind in table.kinds.items()
             if kind in _TIMES and len(table.column(j)) > 0
         }
@@ -79,6 +85,11 @@ class Columns:
         for j in sorted({*self.clocks, *self.levels, *table.kinds}):
             given, reader = table.kinds.get(j, "numbers"), self.clocks.get(j) or self.levels.get(j)
             if isinstance(reader, Clock) and given == reader.kind:
+                if reader.zone not in (None, "UTC") and table.zones.get(j, "unknown") is None:
+                    message = (
+                        f"{table.name(j)} has no time zone: it is read as UTC, not {reader.zone}."
+                    )
+                    warnings.warn(message, stacklevel=2)
                 numbers[j] = reader.days(times_of(table, j))
             elif isinstance(reader, Levels) and (reader.takes(given) or _is_blank(table.column(j))):
                 numbers[j] = reader.numbers(table.column(j))
@@ -111,17 +122,17 @@ def _is_label(table: Table, j: int) -> bool:
 
 def _refuse_measurements(table: Table, j: int) -> None:
     """Numbers or dates that were read as text would pass for as many unrelated levels."""
-    values = np.array(Levels().including(table.column(j)).values, dtype=str)
-    sample = np.array_split(values[:: len(values) // 100 + 1], min(len(values), 100))
-    numbers, dates = (np.mean([_parses(each, kind) for each in sample]) for kind in (float, "M8"))
-    is_many = len(values) > max(_FEW_LEVELS, len(table.column(j)) / 2)
-    has_fractions = numbers > 0.8 and np.char.count(values, ".").any()
-    if (numbers > 0.8 and is_many) or has_fractions or (dates > 0.8 and numbers < 0.2):
-        kind = "numbers" if numbers > 0.8 else "dates"
+    values = [*map(str, Levels().including(table.column(j)).values)]
+    found = [
+        kind
+        for kind, form in _FORMS.items()
+        if np.mean([bool(form.fullmatch(each)) for each in values[:1000]]) > 0.6
+    ]
+    if found or len(values) > max(_FEW_LEVELS, 0.8 * len(table.column(j))):
+        what = f"looks like {found[0]}" if found else "differs in nearly every row"
         raise ValueError(
-            f"{table.name(j)} holds text that looks like {kind}, "
-            f"such as {str(values[len(values) // 2])!r}. Convert it, or if these are labels, name "
-            "the column in categorical_features."
+            f"{table.name(j)} holds text that {what}, such as {values[len(values) // 2]!r}. "
+            "Convert or drop it, or if these are levels, name the column in categorical_features."
         )
 
 

@@ -22,11 +22,13 @@ TYPES: dict[str, Any] = {
 
 
 def _kind(values: Rows) -> str:
-    """Judged by the first value."""
+    """Judged by the first value, but numbers with text among them are text."""
     if values.dtype.kind in "mM":
         return "dates" if values.dtype.kind == "M" else "durations"
     first = next((each for each in values if not is_missing(each)), next(iter(values), 0))
     found = (kind for kind, types in TYPES.items() if isinstance(first, types))
+    if isinstance(first, Number) and values.dtype == object and str in map(type, values):
+        return "text"
     return next(found, "numbers" if is_missing(first) else f"values of type {type(first).__name__}")
 
 
@@ -42,10 +44,12 @@ class Table:
         self._values: dict[int, Rows] = {}
         others: Sequence[int] = ()
         self.categorical: Sequence[int] = ()
+        self.zones: dict[int, str | None] = {}  # of the columns whose type says so
         if self._frame is not None:
             dtypes = [*enumerate(self._frame.schema.values())]
             others = [j for j, dtype in dtypes if not dtype.is_numeric()]
             self.categorical = [j for j, dtype in dtypes if dtype in (nw.Categorical, nw.Enum)]
+            self.zones = {j: each.time_zone for j, each in dtypes if isinstance(each, nw.Datetime)}
         elif getattr(getattr(X, "dtype", None), "kind", "f") in "mMOSU" and np.ndim(X) == 2:
             others = range(self.width)
         self.kinds = {j: _kind(self.column(j)) for j in others}
@@ -114,21 +118,3 @@ def name_missing(values: Any, what: str, names: Rows | None = None) -> None:
             f"Input {what} contains NaN: column {label!r} has a missing value in row {row}. Leave "
             "such rows out, or fill them in."
         ) from None
-
-
-def target_names(y: Any) -> list[str] | None:
-    """As in scikit-learn, only strings are names."""
-    y = nw.from_native(as_table(y), eager_only=True, allow_series=True, pass_through=True)
-    names = (
-        y.columns if isinstance(y, nw.DataFrame) else [y.name] if isinstance(y, nw.Series) else []
-    )
-    return names if names and all(name and isinstance(name, str) for name in names) else None
-
-
-def target_position(target: Any, names: Sequence[str] | None, count: int) -> int:
-    if names and isinstance(target, str) and target in names:
-        return names.index(target)
-    if isinstance(target, int | np.integer) and 0 <= target < count:
-        return int(target)
-    have = f"the targets {', '.join(names[:12])}{', ...' * (count > 12)}" if names else f"{count}"
-    raise ValueError(f"There is no target {target!r}; the model has {have}.")

@@ -17,12 +17,13 @@ class Clock(NamedTuple):
 
     kind: str  # "dates" or "durations"
     origin: int  # day zero, in seconds since 1970
+    zone: str | None = None  # that of the training dates
 
     @classmethod
-    def of(cls, times: Rows) -> "Clock":
+    def of(cls, times: Rows, zone: str | None) -> "Clock":
         if times.dtype.kind == "m":
             return cls("durations", 0)
-        return cls("dates", int(times.min().astype("M8[s]").astype(np.int64)))
+        return cls("dates", int(times.min().astype("M8[s]").astype(np.int64)), zone)
 
     def days(self, times: Rows) -> Floats:
         """Whole seconds are subtracted as integers, so that no unit loses a digit."""

@@ -25,13 +25,14 @@ from krigo._auto.overview import overview
 from krigo._auto.recipe import check_responses, fit_targets
 from krigo._auto.settings import Settings
 from krigo._base.columns import Columns, on_globe
-from krigo._base.table import Table, target_names, target_position
+from krigo._base.table import Table
+from krigo._base.targets import target_names, target_position
 from krigo._base.typing import Floats, Rows, Seed
 from krigo._base.validation import known_noise, refuse_masked, validated_rows
 from krigo._estimators.drafts import State, draft_of
 from krigo._estimators.methods import GaussianProcessMethods
 from krigo._model.trend import DEGREES
-from krigo._process.neighbors import MAX_NEIGHBORS
+from krigo._process.approximate import MAX_NEIGHBORS
 from krigo._process.protocol import Predictive
 from krigo._process.targets import joined
 from krigo.kernels import Kernel

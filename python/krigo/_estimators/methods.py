@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils import check_random_state
 
 from krigo._base.table import name_missing
+from krigo._base.targets import target_names
 from krigo._base.typing import Floats, Rows, Seed
 from krigo._base.validation import as_levels, group_numbers, known_noise, validated_rows
 from krigo._estimators.drafts import State, draft_of
@@ -256,6 +257,9 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         """
         with draft_of(self) as draft:
             targets = draft._predictive(vars(draft), mean_only=True).targets
+            own, given = vars(draft).get("_target_names"), target_names(y)
+            if own and given and own != given and max(len(own), len(given)) > 1:
+                raise ValueError(f"y has the columns {given}, but the model has {own}.")
             if (inputs := draft._inputs(vars(draft))).columns is not None:
                 vars(draft)["_columns"] = inputs.columns.including(inputs.table(X))
             X, rules = draft._inputs(vars(draft)).convertible(X)
@@ -298,13 +302,16 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         rng = check_random_state(random_state)
         return by_target(model.draw(X, n_samples, include_noise, rng), axis=1)
 
-    def predictor(self, dtype: DTypeLike = np.float64) -> Predictor:
+    def predictor(self, dtype: DTypeLike = np.float64, *, tolerance: float = 0.0) -> Predictor:
         """Return an immutable, picklable, thread-safe callable with the least cost per call.
 
         Parameters
         ----------
         dtype : numpy.float64 or numpy.float32, default=numpy.float64
             float32 is about twice as fast, and raises ValueError if it would not be accurate.
+        tolerance : float, default=0.0
+            Above zero it may approximate, if that is quicker: the std stays within this share of
+            itself, and the mean within this share of the std.
 
         Returns
         -------
@@ -317,4 +324,4 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         (60,)
         """
         state = self.__dict__
-        return Predictor(self._predictive(state), dtype, self._inputs(state))
+        return Predictor(self._predictive(state), dtype, self._inputs(state), tolerance)

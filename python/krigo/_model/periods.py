@@ -1,7 +1,5 @@
 """The periods that a series shows, as starts for periodic kernels."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.polynomial import legendre
 from scipy.ndimage import median_filter
@@ -53,11 +51,8 @@ class _Series:
         return float(minimize_scalar(loss, bounds=frequency + np.array([-1, 1]) / _OVERSAMPLING).x)
 
 
-def periods(X: Floats, y: Floats, time: int, likely: Iterable[float] = ()) -> list[float]:
-    """Along the input `time`, the strongest first. Each is taken out before the next is sought.
-
-    One that the data cannot tell from a `likely` period is that period.
-    """
+def periods(X: Floats, y: Floats, time: int) -> list[float]:
+    """Along the input `time`, the strongest first. Each is taken out before the next is sought."""
     rows = np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS]
     t, found = X[rows, time], list[float]()
     if len(np.unique(t)) < 12 or not np.isfinite(span := float(np.ptp(t))):
@@ -71,7 +66,7 @@ def periods(X: Floats, y: Floats, time: int, likely: Iterable[float] = ()) -> li
         # The highest peak may be a harmonic of a weaker one.
         lower = (peak / k for k in (4, 3, 2) if peak / k >= _CYCLES)
         peak = next((f for f in lower if np.interp(f, frequencies, ratios) > 2 * _MARGIN), peak)
-        period = next((each for each in likely if abs(span / each - peak) < 0.4), span / peak)
+        period = span / peak
         series.basis = np.hstack([series.basis, series.waves(span / period)])
         if all(abs(span / each - peak) > 1 for each in found):
             found.append(float(period))

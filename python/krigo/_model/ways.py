@@ -18,6 +18,7 @@ class Way(NamedTuple):
     rows: Indices  # those whose predictions count
     share: float  # in the score
     inputs: tuple[int, ...] = ()  # whose levels leave; none where single points do
+    of_sites: bool = False
 
     @property
     def groups(self) -> int:
@@ -51,6 +52,6 @@ def ways_to_leave_out(
         for way in sorted(chosen, key=lambda way: way.inputs)
     ]
     if of_sites := len({*sites} & {*varying} - {way.inputs[0] for way in levelled}):
-        ways.append(Way(site, np.arange(n), of_sites / len(varying), sites))
+        ways.append(Way(site, np.arange(n), of_sites / len(varying), sites, True))
         share = (len(levelled) + of_sites) / len(varying)
     return ways if share == 1 else [Way(points, np.arange(n), 1 - share), *ways]

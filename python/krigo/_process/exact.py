@@ -8,7 +8,7 @@ import numpy as np
 from krigo import _core
 from krigo._base.memory import require_memory
 from krigo._base.typing import Floats, Indices, Rows
-from krigo._model.data import Model
+from krigo._model.data import Data, Model
 from krigo._process.likelihood import problem, require_exact_memory
 from krigo._process.process import FEWER_ROWS, Method, Process
 from krigo._process.protocol import Predict
@@ -26,7 +26,7 @@ class Exact(Method):
         require_exact_memory(len(model.data.X), 1 if known is None else 2)
         return ExactProcess(model, self, problem(model.kernel, model.data).solve(known))
 
-    def conditioning_sets(self, kernel: Resolved, X: Rows) -> None:
+    def layout(self, kernel: Resolved, data: Data) -> None:
         return None
 
     def footprint(self, rows: int) -> float:
@@ -72,12 +72,6 @@ class ExactProcess(Process):
         weights: Floats = self.posterior().weights(X)
         return weights[..., None]
 
-    def left_out(self, groups: Indices | None) -> tuple[Floats, Floats]:
-        errors, variances = self.left_out_in_ways(
-            np.arange(self.rows) if groups is None else groups
-        )
-        return errors[0], variances[0]
-
     def precision(self) -> Floats:
         """P, the inverse covariance of the rows with the trend left free."""
         require_exact_memory(self.rows, 6)
@@ -85,6 +79,6 @@ class ExactProcess(Process):
         H = self.solution.correction
         return np.asarray(self.solution.factor.inverse() - np.einsum("ki,kj->ij", H, H))
 
-    def left_out_in_ways(self, groups: Indices) -> tuple[Floats, Floats]:
+    def left_out_in_ways(self, groups: Indices, nearby: bool = False) -> tuple[Floats, Floats]:
         require_exact_memory(self.rows, 2 if np.all(np.diff(np.sort(groups))) else 5)
-        return self.solution.leave_out(np.atleast_2d(groups))
+        return self.solution.leave_out(groups)

@@ -7,16 +7,23 @@ import scipy.optimize
 
 from krigo import _core
 from krigo._base.memory import require_memory
-from krigo._base.typing import Floats, Indices
+from krigo._base.typing import Floats
 from krigo._model.data import Data
+from krigo._process.layout import Layout
 from krigo.kernels._copies import copy_kernel
 from krigo.kernels._resolved import Resolved, Tabulated
 
 
-def problem(kernel: Resolved, data: Data, gradient: bool = False) -> _core.Problem:
+def problem(
+    kernel: Resolved, data: Data, gradient: bool = False, layout: Layout | None = None
+) -> _core.Problem:
+    """With a layout, its likelihood is the approximation's."""
     description, X, _ = kernel.among(data.X, gradient)
     noise = data.noise.beside_kernel
-    return _core.Problem(description, X, data.y, noise, data.trend, data.restricted)
+    system = _core.Problem(description, X, data.y, noise, data.trend, data.restricted)
+    if layout is not None:
+        system.lay_out(*layout)
+    return system
 
 
 def require_exact_memory(rows: int, triangles: int) -> None:
@@ -55,20 +62,14 @@ class TabulatedLikelihood:
 
 
 def likelihood(
-    kernel: Resolved, data: Data, sets: Indices | None = None
+    kernel: Resolved, data: Data, layout: Layout | None = None
 ) -> _core.Likelihood | TabulatedLikelihood:
-    """The exact likelihood, or with conditioning `sets` Vecchia's. For one thread at a time."""
-    if sets is None:
+    """The exact likelihood, or with a layout the approximation's. For one thread at a time."""
+    if layout is None:
         require_exact_memory(len(data.X), 2)
         if not kernel.serves_any_theta:
             return TabulatedLikelihood(kernel, data)
-        return problem(kernel, data).likelihood()
-    if data.trend is not None and data.trend.degree > 0:  # each thread sums p matrices of vectors
-        size = 10 * _core.thread_count() * kernel.source.n_dims * data.trend.terms**2
-        require_memory(
-            size, f"A trend of {data.trend.terms} terms with neighbours", "Use a lower trend."
-        )
-    return problem(kernel, data).likelihood_with_neighbors(sets)
+    return problem(kernel, data, layout=layout).likelihood()
 
 
 class Loss:

@@ -1,6 +1,6 @@
 """A weighted mixture of processes for one target, each under its own transform of the response."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -31,10 +31,10 @@ class Component(NamedTuple):
     weight: float = 1.0
     widening: float = 1.0  # of its standard deviations
 
-    def left_out(self, X: Rows, ways: Indices) -> tuple[Floats, Floats]:
+    def left_out(self, X: Rows, ways: Indices, nearby: bool = False) -> tuple[Floats, Floats]:
         """The mean and std of z at all training rows X, (ways, n); each way labels their groups.
 
-        Rows that it does not have are predicted as they are.
+        Rows that it does not have are predicted as they are. `nearby` is as for the process.
         """
         (mean, std), rows = np.empty((2, *ways.shape)), self.rows
         labels = ways
@@ -43,7 +43,7 @@ class Component(NamedTuple):
             mean[:, others], std[:, others], _ = self.process.predicting()(
                 X[others], NOISY, None, None
             )
-        errors, variances = self.process.left_out_in_ways(labels)
+        errors, variances = self.process.left_out_in_ways(labels, nearby)
         mean[:, rows] = self.process.model.data.y - errors[..., 0]
         std[:, rows] = np.sqrt(np.abs(variances))
         return mean, self.widening * std
@@ -128,7 +128,7 @@ class Mixture(Predictive):
         return self.response.physical(y).clip(*self.limits)
 
     def _chunks(self, rows: int) -> Iterator[slice]:
-        size = max(1024, _BUFFER // len(self._parts))
+        size = max(1024, _BUFFER // len(self._parts), self.components[0].process.rows_at_a_time)
         return (slice(first, first + size) for first in range(0, rows, size))
 
     def _normals(
@@ -255,7 +255,7 @@ class Mixture(Predictive):
 
     def draw(self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState) -> Floats:
         check_draws(len(X), count)
-        means, _, _ = self._normals(X, NOISY if noisy else LATENT)
+        means, _, _ = self._normals(X, (NOISY if noisy else LATENT) if self._is_bent else MEAN_ONLY)
         chosen, draws = rng.choice(len(means), count, p=self._weights), np.empty((len(X), 1, count))
         for k in np.unique(chosen):
             each, own = self._parts[k], chosen == k
@@ -283,6 +283,10 @@ class Mixture(Predictive):
         copies = self.rows - len(self.components[0].rows)
         return sum(each.process.footprint(rows - copies) for each in self.components)
 
+    def mapped(self, change: Callable[[Process], Process]) -> Predictive:
+        components = [each._replace(process=change(each.process)) for each in self.components]
+        return Mixture(components, *self.__reduce__()[1][1:])
+
     def frozen(self) -> Predictive:
         return self  # nothing of it is ever handed out
 
@@ -292,7 +296,13 @@ def as_mixture(fitted: Process | Mixture) -> Mixture:
     if isinstance(fitted, Mixture):
         return fitted
     (_, data, inputs, response), rows = fitted.model, np.arange(fitted.rows)
-    return Mixture([Component(fitted.standardized(), IDENTITY, rows)], data, inputs, response, rows)
+    return Mixture(
+        [Component(fitted.in_units(inputs, ResponseMap()), IDENTITY, rows)],
+        data,
+        inputs,
+        response,
+        rows,
+    )
 
 
 def _with_rows(old: Component, data: Data, X: Rows, new: Indices) -> Component:

@@ -6,6 +6,7 @@ import numpy as np
 
 from krigo import _core
 from krigo._base.typing import Rows
+from krigo._process.protocol import Predict
 
 
 def checked_outputs(
@@ -26,3 +27,15 @@ def checked_outputs(
     # A later call must still find the queries that an earlier one has written over.
     overlaps = np.may_share_memory(X, mean) or np.may_share_memory(X, std)
     return X.copy() if overlaps else X, mean, std
+
+
+def in_precision(call: Predict, width: int | None, targets: int, dtype: Any) -> Predict:
+    """A call that computes in float64, with its results rounded if need be."""
+
+    def rounded(X: Rows, spread: int, mean_out: Any, spread_out: Any) -> Any:
+        X, mean, std = checked_outputs(X, width, targets, dtype, spread, mean_out, spread_out)
+        result = call(X, spread, None, None)
+        mean[:], std[:] = result[:2] if spread else (result, result)
+        return (mean, std, result[2]) if spread else mean
+
+    return call if dtype == np.float64 else rounded

@@ -1,7 +1,7 @@
 """One Gaussian process conditioned on its data, and the methods of conditioning."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy, deepcopy
 from typing import Any, Self
 
@@ -14,10 +14,11 @@ from krigo._base.data import is_numeric
 from krigo._base.memory import require_memory
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices, Rows
-from krigo._model.data import Model
+from krigo._model.data import Data, Model
 from krigo._model.noise import Noise
-from krigo._model.units import ResponseMap
+from krigo._model.units import InputMap, ResponseMap
 from krigo._process.draws import draw
+from krigo._process.layout import Layout
 from krigo._process.leave_out import LeaveOut
 from krigo._process.protocol import CERTAINTY, LATENT, MEAN_ONLY, NOISY, Predict, Predictive
 from krigo.kernels._resolved import Resolved
@@ -32,7 +33,7 @@ class Method(ABC):
     def condition(self, model: Model) -> "Process": ...
 
     @abstractmethod
-    def conditioning_sets(self, kernel: Resolved, X: Rows) -> Indices | None:
+    def layout(self, kernel: Resolved, data: Data) -> Layout | None:
         """What makes a likelihood of this kind; None for the exact one."""
 
     @abstractmethod
@@ -64,24 +65,33 @@ class Process(Predictive):
     def _bind(self) -> Any:
         """The core's posterior, or what stands in for it."""
 
-    @abstractmethod
-    def left_out(self, groups: Indices | None) -> tuple[Floats, Floats]:
+    def left_out(self, groups: Indices | None, nearby: bool = False) -> tuple[Floats, Floats]:
         """Errors (n, targets) and variances (n,), standardised, with each group left out."""
+        labels = np.arange(self.rows) if groups is None else groups
+        errors, variances = self.left_out_in_ways(labels[None], nearby)
+        return errors[0], variances[0]
 
     @abstractmethod
     def standardized_covariance(self, X: Rows, noisy: bool, factor: float = 1.0) -> Floats:
         """`factor` times the joint covariance (m, m) of the standardised response."""
 
-    def left_out_in_ways(self, groups: Indices) -> tuple[Floats, Floats]:
-        """`left_out` for each row of `groups`, whose labels are below n, along a first axis."""
-        errors, variances = zip(*map(self.left_out, groups), strict=True)
-        return np.array(errors), np.array(variances)
+    @abstractmethod
+    def left_out_in_ways(self, groups: Indices, nearby: bool = False) -> tuple[Floats, Floats]:
+        """`left_out` for each row of `groups`, whose labels are below n, along a first axis.
 
-    def standardized(self) -> Self:
-        """The same process, answering in standardised units."""
+        If the rows of each group are `nearby`, an approximation may take a quicker, rougher way.
+        """
+
+    def in_units(self, inputs: InputMap, response: ResponseMap) -> Self:
+        """The same process, with other maps from the user's units."""
         twin = copy(self)
-        twin.model = self.model._replace(response=ResponseMap())
+        twin.model = self.model._replace(inputs=inputs, response=response)
         return twin
+
+    @property
+    def rows_at_a_time(self) -> int:
+        """The fewest queries that are worth a call of their own."""
+        return 0
 
     def posterior(self) -> Any:
         if self._posterior is None:
@@ -156,6 +166,9 @@ class Process(Predictive):
 
     def footprint(self, rows: int) -> float:
         return self.method.footprint(rows)
+
+    def mapped(self, change: Callable[["Process"], "Process"]) -> Predictive:
+        return change(self)
 
     def frozen(self) -> Predictive:
         # The solution is immutable, and too large to copy without need.

@@ -1,7 +1,7 @@
 """What an estimator asks of its fitted model, whatever that is made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -90,6 +90,10 @@ class Predictive(ABC):
     @abstractmethod
     def frozen(self) -> "Predictive":
         """All that `predicting` needs, sharing nothing that a program could change."""
+
+    @abstractmethod
+    def mapped(self, change: Callable[[Any], Any]) -> "Predictive":
+        """With what `change` makes of each of its processes."""
 
     def by_target(self) -> Sequence[Any]:
         """Its independent parts: itself, or a process or mixture for each target."""

@@ -1,6 +1,6 @@
 """Several targets, each with a model of its own on the same rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ from krigo._base.memory import require_memory
 from krigo._base.typing import Floats, Indices, Rows
 from krigo._process.leave_out import LeaveOut
 from krigo._process.outputs import checked_outputs
-from krigo._process.process import FEWER_ROWS
+from krigo._process.process import FEWER_ROWS, Process
 from krigo._process.protocol import MEAN_ONLY, Predict, Predictive
 
 _side_by_side = partial(np.concatenate, axis=-1)
@@ -98,6 +98,9 @@ class Targets(Predictive):
 
     def footprint(self, rows: int) -> float:
         return sum(part.footprint(rows) for part in self.parts)
+
+    def mapped(self, change: Callable[[Process], Process]) -> Predictive:
+        return Targets([part.mapped(change) for part in self.parts])
 
     def frozen(self) -> Predictive:
         return Targets([part.frozen() for part in self.parts])

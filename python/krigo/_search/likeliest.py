@@ -1,6 +1,8 @@
 """The most likely hyperparameters of one kernel: from many starts, on ever more of the rows."""
 
+from contextlib import suppress
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -8,18 +10,19 @@ import numpy as np
 from krigo import _core
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model
-from krigo._process.neighbors import Neighbors, conditioning_sets, metric
-from krigo._search.climb import TOLERANCE, climb
+from krigo._search import samples
+from krigo._search.climb import climb
 from krigo._search.starts import Landscape
 
 _SEARCH_ROWS = 600  # the most on which all the starts are tried
-SEARCH_TERMS = 30_000  # of Vecchia's likelihood, while candidates are compared
+_ROUNDS = 3
+_LOOSELY = 0.1  # log likelihood that a search on a sample may leave unclaimed
 
 
 class Search(NamedTuple):
     starts: int  # zero keeps the kernel's hyperparameters
     trust_own: bool  # whether those are more than placeholders
-    neighbors: Neighbors | None  # None: exact
+    effort: samples.Effort | None  # None: exact
     seed: int
 
     def moves(self, model: Model) -> bool:
@@ -32,7 +35,7 @@ class Search(NamedTuple):
         """Sizes of the subsets that are fitted in turn; the last is all rows."""
         if self.starts == 1 and self.trust_own:
             return [rows]
-        if self.neighbors is not None:
+        if self.effort is not None:
             return [min(rows, _SEARCH_ROWS), rows]
         largest = _SEARCH_ROWS if self.starts > 1 else _SEARCH_ROWS // 2
         sizes = [rows]
@@ -41,8 +44,8 @@ class Search(NamedTuple):
         return sizes[::-1]
 
 
-def likeliest(model: Model, search: Search) -> tuple[Model, Indices | None]:
-    """The model at its optimum, and the conditioning sets that led there, if any did."""
+def likeliest(model: Model, search: Search) -> Model:
+    """The model at its optimum."""
     data, landscape = model.data, Landscape(model)
     rows, sizes = search.shuffled(len(data.y)), search.ladder(len(data.y))
     rng = np.random.default_rng(search.seed)
@@ -55,41 +58,47 @@ def likeliest(model: Model, search: Search) -> tuple[Model, Indices | None]:
         # A subset can miss short-range structure altogether, so fresh starts go along.
         fresh = landscape.short(following), first
         starts = np.vstack([landscape.revived(np.array(best)), *fresh])[: search.starts]
-    if search.neighbors is None:
-        return model.with_theta(climb(model, starts, landscape.bounds)[0].theta), None
-    return _with_neighbors(model.with_theta(starts[0]), starts, landscape.bounds, search.neighbors)
+    if search.effort is None:
+        return model.with_theta(climb(model, starts, landscape.bounds)[0].theta)
+    return _on_samples(model, starts, landscape.bounds, search.effort)
 
 
-def _with_neighbors(
-    model: Model, starts: Floats, bounds: Floats, neighbors: Neighbors
-) -> tuple[Model, Indices]:
-    """The neighbours depend on the length scales, so the two are found in turn."""
-    X = model.data.X
-    for _ in range(3):
-        before = metric(model.kernel, X)
-        sets = conditioning_sets(model.kernel, X, neighbors.fitting, SEARCH_TERMS)
-        starts = climb(model, starts, bounds, sets, max(TOLERANCE, 2e-6 * len(sets)))[0].theta[None]
-        model = model.with_theta(starts[0])
-        if _has_same_shape(before, metric(model.kernel, X), np.ptp(X, axis=0)):
-            break
-    return model, sets
+def _on_samples(model: Model, starts: Floats, bounds: Floats, effort: samples.Effort) -> Model:
+    """A sample depends on the length scales, so the two are found in turn.
 
-
-def _has_same_shape(before: Floats, after: Floats, extent: Floats) -> bool:
-    """Whether two metrics differ by little more than a common factor."""
-    old, new = (each / (each.max() or 1.0) + 0.02 for each in (extent / before, extent / after))
-    return bool(np.ptp(np.log(old / new)) < np.log(1.5))
-
-
-def refined(model: Model, neighbors: int, terms: int | None) -> Model:
-    """The winner of a search, taken to the optimum of a finer Vecchia likelihood."""
-    sets, landscape = (
-        conditioning_sets(model.kernel, model.data.X, neighbors, terms),
-        Landscape(model),
-    )
-    try:
-        return model.with_theta(
-            climb(model, landscape.own[None], landscape.bounds, sets, 0.5)[0].theta
+    The starts compete on one that knows no scales, each with a layout of its own.
+    """
+    model = model.with_theta(starts[0])
+    if len(starts) > 1:
+        data = model.data.take(
+            samples.even_blocks(model.data.X, effort.rows(effort.method.rank), effort.method.size)
         )
-    except _core.NotPositiveDefinite:  # larger systems are nearer to singular
+        optima = []
+        for theta in starts:
+            with suppress(_core.NotPositiveDefinite):
+                some = model.with_theta(theta)._replace(data=data)
+                optima += climb(
+                    some, theta[None], bounds, effort.method.layout(some.kernel, data), 1.0
+                )
+        model = model.with_theta(max(optima, key=attrgetter("value")).theta) if optima else model
+    for _ in range(_ROUNDS):
+        before, model = model, _climbed(model, bounds, effort)
+        if samples.has_same_shape(before, model):
+            break
+    return model
+
+
+def _climbed(model: Model, bounds: Floats, effort: samples.Effort) -> Model:
+    rows, layout = samples.sample(model, effort)
+    some = model._replace(data=model.data.take(rows))
+    return model.with_theta(
+        climb(some, Landscape(model).own[None], bounds, layout, _LOOSELY)[0].theta
+    )
+
+
+def refined(model: Model, effort: samples.Effort) -> Model:
+    """The winner of a search, taken to the optimum of a finer likelihood."""
+    try:
+        return _climbed(model, Landscape(model).bounds, effort)
+    except _core.NotPositiveDefinite:  # larger blocks are nearer to singular
         return model

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from krigo._model.transform import (
     strongest_bends,
     transformed,
 )
+from krigo._process.approximate import Approximation
+from krigo._process.inducing import broad_terms, inducing_points
+from krigo._process.layout import Layout
 from krigo._process.likelihood import problem
 from krigo._search.priors import BEND, Prior
 from krigo.kernels._resolved import resolve
@@ -27,7 +30,7 @@ from krigo.kernels._structured import StructuredKernel
 
 Values: TypeAlias = Mapping[Key, float]
 _TOLERANCE = 0.03  # log density that a converged search may leave unclaimed
-_ROUGHLY = 0.1
+_ROUGHLY, _LOOSELY = 0.1, 1.0  # the same in a validation, and on large data
 _MARGIN = 3.0
 _LOG_REACH = 3.0  # so that the mean stays sane far from the data
 _TIED = 0.15  # of the rows
@@ -47,7 +50,15 @@ class Evidence(NamedTuple):
     data: Data
     sites: Indices  # rows with the same inputs share a label
     zero: float  # where the response's own zero lies, in standardised units
+    numbers: Indices  # of its rows, among all that the search has
     given: tuple[str, ...] = ()  # the names of the parts that the user has asked for
+    layout: Layout | None = None  # of an approximate likelihood
+
+    def take(self, rows: Indices, layout: Layout | None = None) -> Self:
+        sites = np.unique(self.sites[rows], return_inverse=True)[1]
+        return self._replace(
+            data=self.data.take(rows), sites=sites, numbers=self.numbers[rows], layout=layout
+        )
 
     @property
     def is_positive(self) -> bool:
@@ -65,10 +76,14 @@ class Evidence(NamedTuple):
 
 
 class Posterior:
-    def __init__(self, hypothesis: Hypothesis, evidence: Evidence) -> None:
+    def __init__(
+        self, hypothesis: Hypothesis, evidence: Evidence, near: Values | None = None
+    ) -> None:
+        """On large data, the inducing points must suit the kernel `near` its mode."""
         self.hypothesis, self.evidence, structure = hypothesis, evidence, hypothesis.structure
         self.rows: Indices = np.delete(np.arange(len(evidence.data.y)), hypothesis.outliers)
         self.data = evidence.data.take(self.rows) if hypothesis.outliers else evidence.data
+        self.layout = evidence.layout and evidence.layout.take(self.rows)
         self._bends = hypothesis.transform == "bent"
         self._fixed = IDENTITY
         if hypothesis.transform == "log":
@@ -79,6 +94,11 @@ class Posterior:
         )
         if self._bends:
             self.prior.bounds[len(structure.keys)] = strongest_bends(self.data.y)
+        if self.layout and near is not None:
+            kernel, data, _, _ = self.model(self.prior.start(near))[0]
+            if broad_terms(kernel, data.X) != (inducing := self.layout.inducing).terms:
+                inducing = inducing_points(kernel, data, max(len(inducing), Approximation.rank))
+                self.layout = self.layout._replace(inducing=inducing)
 
     def model(self, theta: Floats) -> tuple[Model, Transform]:
         """In the units of the transformed response."""
@@ -92,14 +112,19 @@ class Posterior:
         """Given its rows, or some of them. With its workspace, it serves one thread at a time."""
         structure, data = self.hypothesis.structure, transformed(self.data, self._fixed)
         kernel = resolve(StructuredKernel(structure, np.zeros(len(structure.keys))))
-        system = problem(kernel, data if rows is None else data.take(rows))
+        layout = self.layout
+        if rows is not None:
+            data, layout = data.take(rows), layout and layout.take(rows)
+        system = problem(kernel, data, layout=layout)
         likelihood = system.likelihood(*response_range(self.data.y) if self._bends else ())
         return _core.PosteriorDensity(likelihood, self.prior)
 
     def mode(self, starts: Sequence[Values]) -> "Mode | None":
         """The highest that these starts lead to; None if none of them factorises."""
         density, thetas = self.density(), np.array([*map(self.prior.start, starts)])
-        runs = density.maximize(thetas, self.prior.bounds, _TOLERANCE, _MARGIN)
+        runs = density.maximize(
+            thetas, self.prior.bounds, _LOOSELY if self.layout else _TOLERANCE, _MARGIN
+        )
         best = max(runs, key=lambda run: run.value)
         try:
             normal = density.laplace(best.theta)

@@ -38,15 +38,17 @@ _BELIEFS = {
     "turn": Belief(0.0, 0.5, 4, 10),
     "placed scale": Belief(0.5, 1.2, 4, 16),
     "place": Belief(0.0, 1.0, 8, 10),
-    "trend variance": Belief(2.5, 2.0, 3, 30, is_variance=True),
-    "trend scale": Belief(2.5, 0.7, 8, 6),
+    "trend variance": Belief(4.5, 2.0, 3, 30, is_variance=True),
+    "trend scale": Belief(3.5, 0.7, 8, 6),
     "season variance": Belief(-1.0, 2.0, 3, 30, is_variance=True),
     "period": Belief(-1.5, 2.0, 4, 16),
     "season shape": Belief(0.3, 0.8, 4, 4),
     "drift": Belief(2.5, 1.2, 4, 16),
     "season scale": Belief(1.5, 1.2, 4, 16, among_inputs=0.8),
     "site variance": Belief(-2.5, 2.0, 4, 30, is_variance=True),
-    "site share": Belief(-1.0, 2.0, 4, 25),
+    "curve variance": Belief(-3.5, 2.0, 4, 30, is_variance=True),
+    "field variance": Belief(-2.0, 2.0, 4, 30, is_variance=True),
+    "field scale": Belief(0.3, 1.0, 4, 16, among_inputs=0.5),
     "site scale": Belief(0.0, 1.0, 4, 16, among_inputs=0.8),
     "level amplitude": Belief(0.0, 0.4, 3, 8),
     "level noise": Belief(0.0, 0.25, 2, 5),
@@ -58,6 +60,7 @@ _BELIEFS = {
     BEND.role: Belief(0.0, 1.0, 4, 8),
 }
 _CENTRES = {"turned scale": "scale"}  # a turned axis is one more among the inputs
+_BESIDE_TREND = 3.0  # off the core's log variance, so that a slope goes to the trend
 _DEGREES_AMONG_INPUTS = 3
 
 
@@ -75,6 +78,7 @@ class Prior:
             typical = (
                 belief.centre + belief.by_inputs * log_inputs + belief.is_variance * log_variance
             )
+            typical -= _BESIDE_TREND * (key.role == "variance" and Key("trend variance") in keys)
             own = typical, belief.scale, belief.degrees, -1
             if belief.among_inputs and len(rows) < len(keys):
                 own = (

@@ -19,7 +19,13 @@ class Refit:
         self._model, self._method, kernel = model, method, model.kernel.source
         self._start, self._bounds, self._posterior = kernel.theta, kernel.bounds, None
         if isinstance(kernel, StructuredKernel):
-            evidence = Evidence(model.data, np.arange(len(model.data.y)), 0.0)
+            evidence = Evidence(
+                model.data,
+                rows := np.arange(len(model.data.y)),
+                0.0,
+                rows,
+                layout=method.layout(model.kernel, model.data),
+            )
             self._posterior = Posterior(Hypothesis(kernel.structure), evidence)
             values = dict(zip(kernel.structure.keys, kernel.theta, strict=True))
             self._start, self._bounds = (
@@ -36,5 +42,5 @@ class Refit:
             )
             return model.with_theta(theta[: len(model.kernel.source.theta)])
         some = model._replace(data=model.data.take(rows))
-        sets = self._method.conditioning_sets(model.kernel, some.data.X)
-        return model.with_theta(climb(some, starts, self._bounds, sets, _TOLERANCE)[0].theta)
+        layout = self._method.layout(model.kernel, some.data)
+        return model.with_theta(climb(some, starts, self._bounds, layout, _TOLERANCE)[0].theta)

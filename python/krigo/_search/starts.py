@@ -38,6 +38,9 @@ class Landscape:
         self.bounds[idle, 0] = self.bounds[idle, 1]
         spread[spread == 0] = spread.max() or 1.0
         self._log_spread = np.log(np.where(columns >= 0, spread[columns], spread.mean()))
+        # scikit-learn's default bounds are meant for unit spread, which some inputs do not have.
+        default = self._scales & np.isclose(self.bounds, np.log([1e-5, 1e5])).all(axis=1)
+        self.bounds[default] += np.clip(self._log_spread[default, None], [-np.inf, 0], [0, np.inf])
         # At sqrt(d) deviations, two typical rows are correlated by about a third.
         self.typical: Floats = np.where(
             self._scales, self._log_spread + np.log(inputs) / 2, self.own

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,8 +12,10 @@ from krigo._base.data import is_lazy
 from krigo._base.inputs import Inputs
 from krigo._base.table import name_missing
 from krigo._base.validation import as_levels
+from krigo._process.outputs import in_precision
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
-from krigo._serving.precision import float32_error
+from krigo._serving.precision import float32_error, probes
+from krigo._serving.tolerance import within
 
 
 class Predictor:
@@ -26,6 +29,7 @@ class Predictor:
         That of the results.
     error : float
         The largest difference from float64 found when it was built, in standard deviations of y.
+        With a tolerance, it is the largest as a share of the prediction's own std.
 
     Examples
     --------
@@ -33,7 +37,17 @@ class Predictor:
     >>> mean, std = predict([[0.2, 0.7]], return_std=True)
     """
 
-    __slots__ = ("_inputs", "_model", "_predict", "_takes_point", "_takes_table", "dtype", "error")
+    __slots__ = (
+        "_arguments",
+        "_inputs",
+        "_model",
+        "_predict",
+        "_takes_point",
+        "_takes_table",
+        "dtype",
+        "error",
+    )
+    _arguments: tuple[Any, ...]
     _inputs: Inputs
     _model: Predictive
     _predict: Predict
@@ -42,22 +56,35 @@ class Predictor:
     dtype: np.dtype[Any]
     error: float
 
-    def __init__(self, model: Predictive, dtype: DTypeLike, inputs: Inputs) -> None:
+    def __init__(
+        self, model: Predictive, dtype: DTypeLike, inputs: Inputs, tolerance: float = 0.0
+    ) -> None:
         dtype = np.dtype(dtype)
         if dtype not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, got {dtype}.")
+        if not (isinstance(tolerance, Real) and 0 <= float(tolerance) < 1):
+            raise ValueError(f"tolerance must be at least 0 and below 1, got {tolerance!r}.")
         model = model.frozen()
-        predict = model.predicting(dtype)
+        arguments, error = (model, dtype, inputs, tolerance), 0.0
+        categories = [*inputs.columns.categories] if inputs.columns else []
+        if tolerance and model.width is not None:
+            model, error = within(model, tolerance, probes(model, categories))
+            predict = in_precision(model.predicting(), model.width, model.targets, dtype)
+        else:
+            predict = model.predicting(dtype)
+            if dtype == np.float32:
+                error = float32_error(model, predict, probes(model, categories))
         if inputs.is_plain:
             inputs = inputs._replace(width=model.width, are_numbers=model.width is not None)
         values = {
+            "_arguments": arguments,
             "_inputs": inputs,
             "_model": model,
             "_predict": predict,
             "_takes_point": bool(inputs.point),
             "_takes_table": not inputs.is_plain,
             "dtype": dtype,
-            "error": float32_error(model, predict) if dtype == np.float32 else 0.0,
+            "error": error,
         }
         for name, value in values.items():
             object.__setattr__(self, name, value)
@@ -68,7 +95,7 @@ class Predictor:
     __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Predictor, (self._model, self.dtype, self._inputs)
+        return Predictor, self._arguments
 
     def __call__(
         self, X: ArrayLike, return_std: bool = False, *, include_noise: bool = True, out: Any = None

@@ -1,5 +1,7 @@
 """What a file holds of a `Kriging` model: the inputs once, and then each target's own part."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ from sklearn.utils import check_array
 
 from krigo._auto.candidates import Candidate
 from krigo._auto.choice import Calibration, Choice
+from krigo._auto.method_choice import suitable
 from krigo._base.columns import Columns
 from krigo._base.globe import Globe
 from krigo._base.levels import Levels
@@ -19,10 +22,11 @@ from krigo._model.noise import Noise
 from krigo._model.transform import Transform, transformed
 from krigo._model.trend import Trend
 from krigo._model.units import InputMap, ResponseMap
-from krigo._process.cells import Cells
+from krigo._process.approximate import MAX_NEIGHBORS, MAX_RANK, ApproximateProcess, Approximation
 from krigo._process.exact import EXACT
+from krigo._process.inducing import Inducing
+from krigo._process.layout import Layout, Lists
 from krigo._process.mixture import Component, Mixture, Tails, as_mixture
-from krigo._process.neighbors import MAX_NEIGHBORS, Neighbors
 from krigo._process.process import Method, Process
 from krigo._process.protocol import MEAN_ONLY
 from krigo._process.targets import joined, require_memory_for_targets
@@ -76,7 +80,7 @@ def _describe_component(component: Component, everyone: Indices) -> dict[str, An
     kernel, data, _, _ = component.process.model
     return {
         "kernel": kernel.source,
-        "method": _describe_method(component.process.method),
+        **_describe_method(component.process),
         "restricted": data.restricted,
         "jitter": data.noise.jitter,
         "transform": component.transform.fields(),
@@ -86,19 +90,44 @@ def _describe_component(component: Component, everyone: Indices) -> dict[str, An
     }
 
 
-def _describe_method(method: Method) -> dict[str, Any]:
-    inner, local = (method.inner, method.neighbors) if isinstance(method, Cells) else (method,) * 2
-    neighbors = (local.fitting, local.predicting) if isinstance(local, Neighbors) else None
-    return {"exact": inner == EXACT, "neighbors": neighbors, "merged": inner is not method}
+def _describe_method(process: Process) -> dict[str, Any]:
+    if not isinstance(process, ApproximateProcess):
+        return {"method": None, "layout": None}
+    inducing, blocks = process.layout
+    return {
+        "method": vars(process.method),
+        "layout": {"inducing": vars(inducing), **blocks._asdict(), "laid_out": process.laid_out},
+    }
 
 
-def _restore_method(exact: bool, neighbors: tuple[int, int] | None, merged: bool) -> Method:
-    if exact and not merged:
+def _restore_method(saved: dict[str, Any] | None) -> Method:
+    if saved is None:
         return EXACT
-    if neighbors is None or max(neighbors) > MAX_NEIGHBORS:
-        raise ValueError(f"The limit is {MAX_NEIGHBORS} neighbours.")
-    local = Neighbors(*neighbors)
-    return Cells(EXACT if exact else local, local) if merged else local
+    method = Approximation(**saved)
+    if not (0 < method.neighbors <= MAX_NEIGHBORS and 0 < method.rank <= MAX_RANK):
+        raise ValueError(f"The limits are {MAX_NEIGHBORS} neighbours and rank {MAX_RANK}.")
+    return method
+
+
+def _conditioning(saved: dict[str, Any], rows: int) -> Callable[[Model], Process]:
+    """Without a layout, the size of an approximation is chosen afresh."""
+    method, layout = _restore_method(saved["method"]), saved["layout"]
+    if not isinstance(method, Approximation):
+        return method.condition
+    if layout is None:
+        return partial(suitable, neighbors=None, exact_among=None)
+    inducing, blocks = Inducing(**layout["inducing"]), Lists(layout["rows"], layout["bounds"])
+    check_array(inducing.points)
+    is_whole = (
+        np.array_equal(np.sort(blocks.rows), np.arange(rows)) and 0 < layout["laid_out"] <= rows
+    )
+    if not is_whole or len(inducing) > MAX_RANK or np.diff(blocks.bounds).max() > method.size:
+        raise ValueError("Its layout does not match its rows.")
+    return partial(
+        method.condition,
+        layout=Layout(inducing, blocks),
+        laid_out=layout["laid_out"],
+    )
 
 
 def restore(model: Kriging, content: dict[str, Any]) -> None:
@@ -107,9 +136,7 @@ def restore(model: Kriging, content: dict[str, Any]) -> None:
     if trend is not None and trend.checked().degree not in (0, 1, 2):
         raise ValueError("It has an unknown trend.")
     size = sum(
-        _restore_method(**each["method"]).footprint(
-            len(X if each["rows"] is None else each["rows"])
-        )
+        _restore_method(each["method"]).footprint(len(X if each["rows"] is None else each["rows"]))
         for saved in targets
         for each in saved["components"]
     )
@@ -164,7 +191,7 @@ def _restore_component(
         resolve(saved["kernel"]), data.with_jitter(float(saved["jitter"])), inputs, response
     )
     # Another processor rounds differently, and may need jitter where the first did not.
-    process = with_least_jitter(_restore_method(**saved["method"]).condition, model)
+    process = with_least_jitter(_conditioning(saved, len(rows)), model)
     return Component(process, transform, rows, float(saved["weight"]), float(saved["widening"]))
 
 

@@ -12,7 +12,10 @@ def upgraded(version: int, content: dict[str, Any]) -> dict[str, Any]:
 
 
 def _kriging_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Each target had the inputs again, one process, and its jitter within its known noise."""
+    """Each target had the inputs again, one process, and its jitter within its known noise.
+
+    Nearest neighbours and averaged cells become the approximation, at the same hyperparameters.
+    """
     data, units = (content["targets"][0][key] for key in ("data", "units"))
     trend = data["trend"] and dict(zip(("degree", "centre", "scale"), data["trend"], strict=True))
     return content | {
@@ -33,9 +36,13 @@ def _target_from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
         "response": {"centre": saved["units"]["y_mean"], "scale": saved["units"]["y_scale"]},
         "known_noise": np.maximum(saved["data"]["noise"] - saved["jitter"], 0),
         "components": [
-            {key: saved[key] for key in ("jitter", "kernel", "method")}
+            {key: saved[key] for key in ("jitter", "kernel")}
             | {
                 "restricted": saved["data"]["restricted"],
+                "method": None
+                if saved["method"]["exact"] and not saved["method"]["merged"]
+                else {},
+                "layout": None,
                 "transform": {},
                 "rows": None,
                 "weight": 1,
@@ -44,7 +51,7 @@ def _target_from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
         ],
         "mixture": None,
         "choice": {
-            "search_neighbors": None if saved["exact_search"] else saved["method"]["neighbors"][0],
+            "is_exact": saved["exact_search"],
             "candidates": {
                 name: each | {"weight": float(name == saved["name"])}
                 for name, each in saved["candidates"].items()

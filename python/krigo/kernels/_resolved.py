@@ -66,6 +66,11 @@ class Resolved(HoldsKernels, ABC):
     def matrix(self, X: Any, Y: Any = None) -> Floats:
         return np.asarray(self.source(X, Y))
 
+    @property
+    def categories(self) -> list[int]:
+        """The inputs that it reads as the numbers of levels."""
+        return [*getattr(self.source, "categories", ())]
+
     def shortest_scales(self, inputs: int) -> Floats:
         """For each input: infinite if it has no length scale, and NaN if that is unknown."""
         return np.full(inputs, np.nan)

@@ -199,7 +199,7 @@ class _Builder:
         return self._scaled(Key("season variance", order=order), _tree("product", factors))
 
     def _sites(self) -> Description:
-        """An offset for each site, and a curve of its own."""
+        """An offset for each site, part of which near sites share, and a curve of its own."""
         s = self._structure
         same: Description = (
             "columns",
@@ -207,8 +207,10 @@ class _Builder:
             s.sites,
         )
         curve = self._correlation(s.family, "site scale", s.within_sites)
-        own = ("blend", curve, 1.0, self._free(Key("site share")))
-        return self._scaled(Key("site variance"), ("product", same, own))
+        offset = ("constant", 1.0, self._free(Key("site variance")))
+        own = "product", same, ("sum", offset, self._scaled(Key("curve variance"), curve))
+        shared = self._correlation(SECOND_FAMILY, "field scale", s.sites)
+        return "sum", own, self._scaled(Key("field variance"), shared)
 
     def _signal(self) -> Description:
         s = self._structure

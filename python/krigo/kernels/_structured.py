@@ -75,6 +75,10 @@ class StructuredKernel(CoreKernel):
         return _core.kernel_diagonal(self._describe(), as_points(X, "X"), True)
 
     @property
+    def categories(self) -> list[int]:
+        return [j for j, _ in self.structure.categories]
+
+    @property
     def periods(self) -> list[float]:
         learned = dict(zip(self.structure.keys, np.exp(self.theta).tolist(), strict=True))
         time, seasons = self.structure.time, self.structure.seasons

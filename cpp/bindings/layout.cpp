@@ -1,0 +1,67 @@
+// What the layout of an approximation is made from: inducing points, compact runs and neighbours.
+#include "bindings/convert.hpp"
+
+namespace krigo::bindings {
+namespace {
+
+py::array inducing_points(py::handle description, py::handle pool, Index most, double enough) {
+    Keeper keep;
+    const Input points = keep(pool);
+    require(points.rows > 0 && most > 0, "Expected at least one row.");
+    const Kernel kernel = parse_kernel(description, points.cols, keep);
+    const std::vector<Index> rows =
+        without_gil([&] { return engine().inducing_points(kernel, points, most, enough); });
+    return py::array_t<Index>(std::ssize(rows), rows.data());
+}
+
+py::array explained_variance(py::handle description, py::handle inducing, py::handle X) {
+    Keeper keep;
+    const Input points = keep(X);
+    const Inducing Z = keep.inducing(inducing, points.cols);
+    const Kernel kernel = parse_kernel(description, points.cols, keep);
+    py::array_t<double> result(points.rows);
+    without_gil(
+        [&, out = result.mutable_data()] { engine().explained_variance(kernel, Z, points, out); });
+    return result;
+}
+
+Index term_count(py::handle description, Index inputs) {
+    Keeper keep;
+    const Kernel kernel = parse_kernel(description, inputs, keep);
+    return std::ssize(kernel.summands(std::ssize(kernel.nodes) - 1));
+}
+
+py::array compact_order(py::handle X, py::handle metric, Index size) {
+    Keeper keep;
+    const Input points = keep(X), scales = keep(metric, points.cols);
+    require(points.rows > 0 && size > 0 && size % width<double> == 0,
+            "Expected rows, and whole panels.");
+    py::array_t<Index> result(points.rows);
+    without_gil(
+        [&, out = result.mutable_data()] { engine().compact_order(points, scales, size, out); });
+    return result;
+}
+
+py::array nearest_rows(py::handle among, py::handle metric, py::handle X, Index count) {
+    Keeper keep;
+    const Input points = keep(among), scales = keep(metric, points.cols), queries = keep(X);
+    require(0 < count && count <= points.rows && queries.cols == points.cols,
+            "Expected enough points, with the same inputs.");
+    py::array_t<Index> result({queries.rows, count});
+    without_gil(
+        [&, out = view_of<Index>(result)] { engine().nearest_rows(points, scales, queries, out); });
+    return result;
+}
+
+} // namespace
+
+void bind_layout(py::module_& module) {
+    module.attr("panel") = width<double>;
+    module.def("inducing_points", inducing_points);
+    module.def("explained_variance", explained_variance);
+    module.def("term_count", term_count);
+    module.def("compact_order", compact_order);
+    module.def("nearest_rows", nearest_rows);
+}
+
+} // namespace krigo::bindings

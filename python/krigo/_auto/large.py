@@ -1,0 +1,161 @@
+"""The automatic model on large data: one member, found on samples and conditioned on all rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from operator import attrgetter
+
+import numpy as np
+
+from krigo._auto.fits import Fit, atoms, crps, fit
+from krigo._auto.gaps import Gaps
+from krigo._auto.outliers import suspects
+from krigo._auto.structures import Explorer, leader
+from krigo._base.columns import Columns
+from krigo._base.tasks import map_tasks
+from krigo._base.typing import Floats
+from krigo._model.data import Model
+from krigo._model.jitter import with_least_jitter
+from krigo._model.transform import transformed
+from krigo._process.approximate import Approximation
+from krigo._search import samples
+from krigo._search.posterior import Evidence, Hypothesis, Posterior, Values
+
+_CARRIED = 3  # of the finds on a small subset
+_ROUNDS = 3
+
+
+def _model(hypothesis: Hypothesis, evidence: Evidence, values: Values) -> Model:
+    posterior = Posterior(hypothesis._replace(outliers=()), evidence)
+    return posterior.model(posterior.prior.start(values))[0]
+
+
+def _moved(each: Fit, evidence: Evidence) -> Hypothesis:
+    """Its hypothesis, with the outliers numbered as in other evidence."""
+    rows = each.evidence.numbers[[*each.hypothesis.outliers]]
+    transform = each.hypothesis.transform
+    if transform == "log" and "log" not in evidence.given and not evidence.is_positive:
+        transform = "bent"
+    outliers = tuple(np.flatnonzero(np.isin(evidence.numbers, rows)).tolist())
+    return Hypothesis(each.structure, transform, outliers)
+
+
+@dataclass(frozen=True)
+class LargeSearch:
+    explorer: Explorer
+    whole: Evidence
+    neighbors: int | None
+    columns: Columns
+
+    def explore(self) -> tuple[list[Fit], list[Fit]]:
+        """The fits of a sample; and on all rows the best one, and then noise alone."""
+        explorer, small = self.explorer, self.explorer.search(self.explorer.subset(self.whole))
+        pilot = self._pilot(small)
+        evidence = pilot.evidence
+        plain = [each for each in small if each.is_plain]
+        steps = [
+            partial(fit, each.hypothesis, evidence, [pilot.values, each.values]) for each in plain
+        ]
+        plain = [*filter(None, explorer.run(steps, "Fitting a sample", evidence))] or [pilot]
+        start = explorer.prepared(plain)
+        # A find of the subset must not imitate sites that the subset could not show.
+        rich = [
+            each
+            for each in small
+            if not each.is_plain and each.structure.sites == leader(start).structure.sites
+        ]
+        rich.sort(key=attrgetter("log_evidence"))
+        steps = [partial(self._carried, each, pilot) for each in rich[-_CARRIED:]]
+        start += filter(None, explorer.run(steps, "Trying the finds", evidence))
+        if gaps := Gaps.of(self.whole.data.X, self.columns):
+            explorer = replace(explorer, gap_losses=cache(partial(self._gap_losses, gaps)))
+        # The roughest kernel is the most cautious across a gap.
+        ranked = sorted(start, key=attrgetter("log_evidence"), reverse=True)
+        fits = explorer.stepwise(
+            [next(each for each in ranked if explorer.holds_in_gaps(each, start[0]))],
+            {"rougher", "smoother"},
+        )
+        return [*plain, *fits], self._on_all_rows(leader(fits))
+
+    def _gap_losses(self, gaps: Gaps, each: Fit) -> Floats:
+        """The CRPS of each trial, with the transform as on the sample."""
+        model = each.model._replace(data=transformed(self.whole.data, each.transform))
+        quantiles = atoms(each.transform, *with_least_jitter(gaps.predictions, model))
+        trial = np.repeat(np.arange(len(gaps.trials)), [len(rows) for _, rows in gaps.trials])
+        return np.asarray(
+            np.bincount(trial, crps(quantiles, self.whole.data.y[gaps.rows])) + 1e-300
+        )
+
+    def _on(self, model: Model, effort: samples.Effort) -> Evidence:
+        return self.whole.take(*samples.sample(model, effort))
+
+    def _pilot(self, small: Sequence[Fit]) -> Fit:
+        """A plain fit whose length scales agree with those that chose its sample.
+
+        A small subset can miss fine structure altogether, so short starts go along.
+        """
+        best, effort = (
+            leader(each for each in small if each.is_plain),
+            samples.comparing(self.neighbors),
+        )
+        hypothesis = best.hypothesis._replace(structure=replace(best.structure, family="matern32"))
+        short = self.explorer.fresh_starts(self.whole, 2)[1]
+        middle = {key: (value + best.values.get(key, value)) / 2 for key, value in short.items()}
+        first = self.whole.take(
+            samples.even_blocks(
+                self.whole.data.X, effort.rows(effort.method.rank), effort.method.size
+            )
+        )
+
+        def from_start(values: Values) -> Fit | None:
+            own = _model(hypothesis, first, values)
+            return fit(
+                hypothesis,
+                first._replace(layout=effort.method.layout(own.kernel, own.data)),
+                [values],
+            )
+
+        found = [*filter(None, map_tasks(from_start, [best.values, middle, short]))]
+        if not found:
+            raise np.linalg.LinAlgError("No kernel is positive definite on these inputs.")
+        pilot = leader(found)
+        for _ in range(_ROUNDS):
+            model = _model(hypothesis, self.whole, pilot.values)
+            pilot = fit(hypothesis, self._on(model, effort), [pilot.values]) or pilot
+            if samples.has_same_shape(model, model._replace(kernel=pilot.model.kernel)):
+                break
+        return pilot
+
+    def _carried(self, small: Fit, pilot: Fit) -> Fit | None:
+        hypothesis = _moved(small, pilot.evidence)._replace(outliers=())
+        return fit(hypothesis, pilot.evidence, [small.values])
+
+    def _on_all_rows(self, best: Fit) -> list[Fit]:
+        """Gross errors are sought among all the rows, before the last climb can fit them."""
+        model = _model(best.hypothesis, self.whole, best.values)
+        everyone = self.whole.take(
+            self.whole.numbers, Approximation().layout(model.kernel, model.data)
+        )
+        if self.explorer.freedom.outliers:
+            best = _at(best, everyone)
+            # The first round takes the neighbours of an error too, and the second lets them back.
+            for _ in range(_ROUNDS if best.hypothesis.outliers else 2):
+                if (rows := suspects(best)) == best.hypothesis.outliers:
+                    break
+                best = _at(best, everyone, rows)
+        evidence = self._on(model, samples.refining(self.neighbors))
+        refined = fit(_moved(best, evidence), evidence, [best.values]) or best
+        final = _at(refined, everyone, _moved(best, everyone).outliers)
+        final.log_evidence = refined.log_evidence
+        return [final, *self.explorer.noise_alone(evidence)]
+
+
+def _at(each: Fit, evidence: Evidence, outliers: tuple[int, ...] | None = None) -> Fit:
+    """With the same hyperparameters, on other rows."""
+    hypothesis = _moved(each, evidence)
+    posterior = Posterior(
+        hypothesis if outliers is None else hypothesis._replace(outliers=outliers),
+        evidence,
+        each.values,
+    )
+    return Fit(replace(each.mode, posterior=posterior, theta=posterior.prior.start(each.values)))

@@ -1,0 +1,73 @@
+"""What the approximation's likelihood is made from: inducing points, and blocks of nearby rows."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from krigo import _core
+from krigo._base.typing import Floats, Indices, Rows
+from krigo._model.units import InputMap
+from krigo._process.inducing import Inducing
+from krigo.kernels._resolved import Resolved
+
+
+class Lists(NamedTuple):
+    """List i is rows[bounds[i]:bounds[i + 1]]."""
+
+    rows: Indices
+    bounds: Indices
+
+    @classmethod
+    def of_pairs(cls, owners: Indices, rows: Indices, count: int) -> Self:
+        """The rows keep their order within each of the `count` lists."""
+        bounds = np.append(0, np.bincount(owners, minlength=count).cumsum())
+        return cls(rows[np.argsort(owners, kind="stable")], bounds)
+
+    @classmethod
+    def runs(cls, rows: Indices, size: int) -> Self:
+        return cls(rows, np.append(np.arange(0, len(rows), size), len(rows)))
+
+    @property
+    def owners(self) -> Indices:
+        """For each entry of `rows`, its list."""
+        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    @property
+    def labels(self) -> Indices:
+        """For each row, its list, if each is in exactly one."""
+        labels = np.empty_like(self.rows)
+        labels[self.rows] = self.owners
+        return labels
+
+    def merged(self, count: int) -> Self:
+        return self._replace(bounds=np.append(self.bounds[:-1:count], len(self.rows)))
+
+
+class Layout(NamedTuple):
+    inducing: Inducing
+    blocks: Lists
+
+    def take(self, rows: Indices) -> Self:
+        """For the data that has these rows alone."""
+        numbers = np.full(len(self.blocks.rows), -1)
+        numbers[rows] = np.arange(len(rows))
+        kept = (own := numbers[self.blocks.rows]) >= 0
+        bounds = np.unique(np.append(0, kept.cumsum())[self.blocks.bounds])
+        return self._replace(blocks=Lists(own[kept], bounds))
+
+
+def metric(kernel: Resolved, X: Rows) -> Floats:
+    """The scale of each input in the space where rows are near or far."""
+    if not kernel.native:
+        raise ValueError(
+            'method="neighbors" needs a kernel that krigo evaluates natively, which '
+            f'{kernel.source} is not. Use method="exact".'
+        )
+    scales = kernel.shortest_scales(X.shape[1])
+    for j in kernel.categories:  # so that a typical pair of their numbers lies as far apart as any
+        scales[j] *= max(1, np.ptp(X[:, j]) / 3)
+    return scales if np.isfinite(scales).any() else np.asarray(InputMap.standardizing(X).scale)
+
+
+def blocks(X: Floats, scales: Floats, size: int) -> Lists:
+    return Lists.runs(_core.compact_order(X, scales, size), size)

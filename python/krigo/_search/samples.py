@@ -1,0 +1,73 @@
+"""The rows on which a search runs when there are too many for all of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from krigo._base.typing import Floats, Indices
+from krigo._model.data import Model
+from krigo._model.units import InputMap
+from krigo._process.approximate import Approximation
+from krigo._process.inducing import inducing_points
+from krigo._process.layout import Layout, Lists, blocks, metric
+
+
+class Effort(NamedTuple):
+    """The approximation of a likelihood, and the flops that one evaluation may take."""
+
+    method: Approximation
+    flops: float
+
+    def rows(self, rank: int) -> int:
+        size = self.method.size
+        return int(
+            self.flops / (8 * rank**2 + 10 * rank * size + 2 * size**2 + 400 * (rank + size / 2))
+        )
+
+
+def comparing(neighbors: int | None) -> Effort:
+    """For the many fits of a search."""
+    return Effort(Approximation(96, neighbors or 48), 1.2e9)
+
+
+def refining(neighbors: int | None) -> Effort:
+    """For its winner."""
+    return Effort(Approximation(144, neighbors or 96), 8e9)
+
+
+class Sample(NamedTuple):
+    rows: Indices
+    layout: Layout  # of those rows
+
+
+def even_blocks(X: Floats, rows: int, size: int = 240, scales: Floats | None = None) -> Indices:
+    """About so many rows, as whole blocks that are spread evenly, or all if that is nearly as few.
+
+    They show the closest pairs as well as the whole range. By default the inputs count alike.
+    """
+    runs = blocks(
+        X, np.asarray(InputMap.standardizing(X).scale) if scales is None else scales, size
+    )
+    count, wanted = len(runs.bounds) - 1, max(rows // size, 2)
+    if count <= 1.2 * wanted:
+        return runs.rows
+    chosen = (np.arange(wanted) + np.random.default_rng(0).random(wanted)) * count // wanted
+    return runs.rows[np.isin(runs.owners, chosen)]
+
+
+def sample(model: Model, effort: Effort) -> Sample:
+    """Blocks that are compact in the kernel's length scales; more of them if the rank is low."""
+    kernel, data, method = model.kernel, model.data, effort.method
+    inducing = inducing_points(kernel, data, method.rank)
+    rows = even_blocks(data.X, effort.rows(len(inducing)), method.size, metric(kernel, data.X))
+    if len(rows) < len(data.y):
+        inducing = inducing_points(kernel, data.take(rows), len(inducing))
+    return Sample(rows, Layout(inducing, Lists.runs(np.arange(len(rows)), method.size)))
+
+
+def has_same_shape(before: Model, after: Model) -> bool:
+    """Whether the metrics of two kernels differ by little more than a common factor."""
+    X = before.data.X
+    sizes = (np.ptp(X, axis=0) / metric(each.kernel, X) for each in (before, after))
+    old, new = (each / (each.max() or 1.0) + 0.02 for each in sizes)
+    return bool(np.ptp(np.log(old / new)) < np.log(2))

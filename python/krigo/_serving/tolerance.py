@@ -1,0 +1,118 @@
+"""Standard deviations within a tolerance: the exact ones cost n^2 a row, and a mean only n."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from krigo import _core
+from krigo._auto.method_choice import LADDER
+from krigo._base.typing import Floats, Rows
+from krigo._model.units import ResponseMap
+from krigo._process.approximate import Approximation
+from krigo._process.exact import ExactProcess
+from krigo._process.outputs import checked_outputs, in_precision
+from krigo._process.process import Process
+from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
+
+_MARGIN = 0.7  # of the tolerance, since the check sees only a sample of the inputs
+_WORTHWHILE = 3e6  # flops of an exact call, below which a second call costs more than it saves
+_KEPT = 2**27  # doubles of experts
+
+
+class _Quickened(ExactProcess):
+    """Its mean is exact. `stand_ins` give the standardised std, by the kind of spread."""
+
+    def __init__(self, exact: ExactProcess, stand_ins: dict[int, Predict]) -> None:
+        super().__init__(exact.model, exact.method, exact.solution)
+        self._exact, self._stand_ins = exact.predicting(), stand_ins
+
+    def predicting(self, dtype: Any = np.float64) -> Predict:
+        return in_precision(self._predict, self.width, self.targets, dtype)
+
+    def _predict(self, X: Rows, spread: int, mean_out: Any, spread_out: Any) -> Any:
+        if spread not in self._stand_ins or np.size(X) * self.rows**2 < _WORTHWHILE * (
+            self.width or 1
+        ):
+            return self._exact(X, spread, mean_out, spread_out)
+        X, mean, std = checked_outputs(
+            X, self.width, self.targets, np.float64, spread, mean_out, spread_out
+        )
+        _, found, negative = self._stand_ins[spread](X, spread, None, None)
+        std[...] = np.outer(
+            _first(found), np.broadcast_to(self.model.response.scale, self.targets)
+        ).reshape(std.shape)
+        return self._exact(X, MEAN_ONLY, mean, None), std, negative
+
+
+def _first(stds: Floats) -> Floats:
+    """Targets that share a kernel share their standardised std."""
+    return stds.reshape(len(stds), -1)[:, 0]
+
+
+def _flops(method: Approximation) -> float:
+    """Of one query's std. About 1.6 experts share it, and they run at half the peak."""
+    size = method.rank + 5.5 * method.size * method.patched
+    return 2 * (1 + 0.6 * method.patched) * size * (size + 2 * method.rank + 100)
+
+
+def _stand_ins(exact: ExactProcess) -> Iterator[Callable[[], Predict]]:
+    """The quickest first. A std does not depend on y, so one target of zeros serves for all."""
+    model = exact.model._replace(
+        data=exact.model.data._replace(y=np.zeros(exact.rows)), response=ResponseMap()
+    )
+
+    def approximate(method: Approximation) -> Predict:
+        process = method.condition(model)
+        process.kept = _KEPT
+        return process.predicting()
+
+    def in_float32() -> Predict:
+        return exact.in_units(model.inputs, model.response).predicting(np.float32)
+
+    methods = [
+        *LADDER,
+        *(Approximation(each.rank, each.rank // 4, patched=False) for each in LADDER),
+    ]
+    for method in sorted(methods, key=_flops):
+        if _flops(method) < exact.rows**2 / 2:
+            yield cache(partial(approximate, method))
+    yield cache(in_float32)
+
+
+def _share(errors: Floats, std: Floats) -> float:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(
+            np.where(errors == 0, 0, np.nan_to_num(np.abs(errors) / std, nan=np.inf)).max()
+        )
+
+
+def _quickened(tolerance: float, points: Floats, process: Process) -> Process:
+    if not isinstance(process, ExactProcess) or not process.model.kernel.native:
+        return process
+    candidates, chosen = [*_stand_ins(process)], {}
+    standardized = process.in_units(process.model.inputs, ResponseMap()).predicting()
+    for spread in (NOISY, LATENT):
+        truth = _first(standardized(points, spread, None, None)[1])
+        for make in candidates:
+            with suppress(_core.NotPositiveDefinite):
+                if (
+                    _share(_first(make()(points, spread, None, None)[1]) - truth, truth)
+                    <= _MARGIN * tolerance
+                ):
+                    chosen[spread] = make()
+                    break
+    return _Quickened(process, chosen)
+
+
+def within(model: Predictive, tolerance: float, points: Floats) -> tuple[Predictive, float]:
+    """The quickest model that is within the tolerance at these points, and its error."""
+    quick, error = model.mapped(partial(_quickened, tolerance, points)), 0.0
+    for spread in (NOISY, LATENT):
+        (mean, std, _), found = (
+            each.predicting()(points, spread, None, None) for each in (model, quick)
+        )
+        error = max(error, _share(found[0] - mean, std), _share(found[1] - std, std))
+    return (quick, error) if error <= tolerance else (model, 0.0)

@@ -1,0 +1,166 @@
+"""Large data under the default settings: more rows never give a worse model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from krigo import Kriging
+from krigo._auto.gaps import Gaps
+from krigo._base.columns import Columns
+from krigo.kernels import ExpSineSquared, Matern
+from support import C, White, close, held_out, sample, surface, table
+
+R = np.random.default_rng
+pytestmark = pytest.mark.heavy
+
+
+def grid(*sizes):
+    return np.array(np.meshgrid(*[np.linspace(0, 1, k) for k in sizes])).reshape(len(sizes), -1).T
+
+
+def wave(X):
+    return np.sin(6 * X[:, 0]) + X[:, 1:].sum(axis=1)
+
+
+def product(X):
+    return np.sin(6 * X[:, 0]) * np.cos(4 * X[:, 1]) + np.sin(5 * X[:, 2])
+
+
+def error(model, X, function, noise):
+    """The RMSE against the function, and the share of it within 95% intervals."""
+    Q = R(5).random((2000, X.shape[1]))
+    model.fit(X, function(X) + noise * R(1).standard_normal(len(X)))
+    lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
+    truth = function(Q)
+    return np.sqrt(np.mean((model.predict(Q) - truth) ** 2)), np.mean(
+        (lower <= truth) & (truth <= upper)
+    )
+
+
+CASES = {
+    "three inputs": (lambda: R(0).random((100_000, 3)), product, 0.5, 0.02),
+    "six inputs": (lambda: R(0).random((40_000, 6)), lambda X: np.sin(3 * X).sum(axis=1), 1, 0.07),
+    "lines": (lambda: grid(20, 501), wave, 0.01, 0.001),
+    "no noise": (lambda: grid(150, 150), wave, 0, 1e-5),
+}
+
+
+@pytest.mark.parametrize(("inputs", "function", "noise", "limit"), CASES.values(), ids=CASES)
+def test_a_smooth_response(inputs, function, noise, limit):
+    found, coverage = error(model := Kriging(), inputs(), function, noise)
+    assert found < limit
+    assert coverage >= 0.88
+    assert model.noise_variance_**0.5 == pytest.approx(noise, rel=0.05, abs=1e-6)
+    assert len(model.outliers_) == 0
+    assert "Method: neighbors" in model.summary()
+
+
+def test_a_signal_far_below_the_noise():
+    assert (
+        error(Kriging(), R(0).random((20_000, 1)), lambda X: 0.1 * np.sin(6 * X[:, 0]), 1)[0] < 0.02
+    )
+
+
+@pytest.mark.parametrize("kernel", ["auto", "Matern 5/2"])
+def test_a_trend_that_explains_everything(kernel):
+    X = R(2).random((12_000, 2))
+    assert error(Kriging(kernel, trend="linear"), X, lambda X: X @ [3, 1], 0.1)[0] < 0.01
+
+
+@pytest.mark.parametrize(("n", "method"), [(2001, "hybrid"), (10_001, "neighbors")])
+def test_nothing_jumps_at_a_switch(n, method):
+    X, model = R(0).random((n, 3)), Kriging("Matern 5/2")
+    before, after = (error(model, X[:rows], product, 0.5)[0] for rows in (n - 1, n))
+    assert model.method_ == method
+    assert after == pytest.approx(before, rel=0.05)
+
+
+def test_holes_sampled_ever_more_finely():
+    waves, phases = (
+        R(0).normal(size=(3, 1000)) / np.sqrt(R(1).chisquare(1, 1000)) * 2,
+        R(2).random(1000),
+    )
+
+    def field(X):
+        return np.cos(X @ waves + 2 * np.pi * phases).sum(axis=1) / np.sqrt(500)
+
+    def holes(depths):
+        return np.column_stack(
+            [np.repeat(R(3).random((100, 2)), depths, 0), np.tile(grid(depths), (100, 1))]
+        )
+
+    coarse, fine = (
+        error(Kriging("Exponential (Matern 1/2)"), holes(k), field, 0.05)[0] for k in (20, 400)
+    )
+    assert fine <= coarse
+
+
+def test_many_replicates_of_a_rough_field():
+    sites = R(0).random((1500, 2))
+    kernel = Matern(0.2, nu=0.5)
+    values = np.linalg.cholesky(kernel(sites)) @ R(1).standard_normal(1500)
+
+    def error_with(count):
+        X, y = np.repeat(sites[:1000], count, axis=0), np.repeat(values[:1000], count)
+        model = Kriging("Exponential (Matern 1/2)").fit(X, y + R(2).normal(0, 0.3, len(y)))
+        return np.std(model.predict(sites[1000:]) - values[1000:])
+
+    assert error_with(40) <= error_with(1)
+
+
+def test_a_periodic_kernel_forecasts_from_all_rows():
+    days = np.arange(51_000.0)[:, None]
+    truth = np.sin(2 * np.pi * days[:, 0] / 365.25)
+    y = truth + R(0).normal(0, 0.5, len(days))
+    model = Kriging(C() * ExpSineSquared() + White()).fit(days[:50_000], y[:50_000])
+    # A mean, two harmonics and the period, estimated from 10,000 rows, would leave this much.
+    assert np.std(model.predict(days[50_000:]) - truth[50_000:]) < 0.5 * np.sqrt(6 / 10_000)
+
+
+def test_the_findings_carry_to_large_data():
+    r, n = R(0), 15_000
+    x, kind = r.random((n, 2)), r.integers(3, size=n)
+    f = np.sin(9 * (x[:, 0] + x[:, 1])) + kind
+    y = f + r.normal(0, 0.05 * 10 ** x[:, 0])
+    y[wrong := np.arange(0, n, 300)] += 15
+    X = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "kind": np.array([*"pqr"])[kind]})
+    model = Kriging().fit(X, y)
+    assert {"turned", "varying noise"} <= {*model.kernel_name_.replace(" twice", "").split(" + ")}
+    assert np.array_equal(model.outliers_, wrong)
+    assert np.std(model.predict(X) - f) < 0.02
+
+
+def test_many_copies_of_few_rows():
+    X = np.arange(100_000)[:, None] % 10 / 9
+    close(Kriging().fit(X, X[:, 0] ** 2).predict([[0.5]]), [0.25], 1e-3)
+
+
+@pytest.mark.parametrize(("n", "period"), [(600, 4), (5000, 12), (20_000, 7)])
+def test_structure_at_the_spacing_of_the_rows_is_found(n, period):
+    t = np.arange(n)[:, None]
+    signal = np.sin(2 * np.pi * t[:, 0] / period)
+    model = Kriging().fit(t, signal + 0.05 * R(0).standard_normal(n))
+    between = t[5:-5:7] + 0.5
+    assert np.std(model.predict(between) - np.sin(2 * np.pi * between[:, 0] / period)) < 0.12
+
+
+def test_gaps_are_noticed():
+    points = sample(6000, 2)[0]
+    assert Gaps.of(points, Columns()) is None
+    holed = points[np.linalg.norm(points - 0.5, axis=1) > 0.25]
+    kernels = {nu: C() * Matern([1.0, 1.0], nu=nu) + White() for nu in (0.5, 1.5)}
+    model = Kriging(kernels, method="neighbors", n_starts=1).fit(holed, surface(holed))
+    assert all(each.gap_score > each.loo_score for each in model.candidates_.values())
+
+
+@pytest.mark.parametrize("days", [200, None])
+def test_irish_wind_at_new_stations(days):
+    rows = table("irish_wind", parse_dates=["date"])[: days and 12 * days]
+    test = rows.station.isin(["BIR", "SHA"])
+    assert held_out(Kriging(), rows[["lon", "lat", "date"]], np.sqrt(rows.knots), test)[0] <= 0.42
+
+
+def test_an_exact_fit_past_memory_is_refused():
+    X = np.arange(1e6)[:, None]
+    with pytest.raises(MemoryError, match=r'8,000.0 GB.*method="neighbors"'):
+        Kriging(method="exact").fit(X, X[:, 0])
