@@ -17,7 +17,9 @@ SECTIONS = (
     "arena",
     "unseen",
     "large",
-    "exact",
+    "growth",
+    "peer",
+    "tolerance",
 )
 
 parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)

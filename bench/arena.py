@@ -4,7 +4,6 @@ The arena's scores of version 0.1 and the peers come with it. Times are beside c
 """
 
 import os
-import time
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 
 import krigo
 from bench.problems import classical
+from bench.timing import once
 
 GROUPS = ("few", "exact", "noisy", "uneven", "outliers", "real")
 LEVELS = np.arange(0.025, 1, 0.05)
@@ -32,21 +32,15 @@ def quality(model, Q, observed):
     return max(score, 1e-4), np.mean((errors[:, 0] >= 0) & (errors[:, -1] <= 0))
 
 
-def seconds(call, *arguments):
-    start = time.perf_counter()
-    call(*arguments)
-    return time.perf_counter() - start
-
-
 def measure(X, y, Q, observed):
     ours, theirs = krigo.Kriging(), classical(X.shape[1])
-    result = {"fit": seconds(ours.fit, X, y) / seconds(theirs.fit, X, y)}
+    result = {"fit": once(ours.fit, X, y)[0] / once(theirs.fit, X, y)[0]}
     result["crps"], result["coverage"] = quality(ours, Q, observed)
     result["classical"] = quality(theirs, Q, observed)[0]
     many = np.resize(Q, (QUERIES, Q.shape[1]))
     for work, std in (("mean", False), ("std", True)) if len(y) >= 200 else ():
         times = [
-            np.median([seconds(m.predict, many, std) for _ in range(3)]) for m in (ours, theirs)
+            np.median([once(m.predict, many, std)[0] for _ in range(3)]) for m in (ours, theirs)
         ]
         result[work] = times[0] / times[1]
     return result

@@ -1,19 +1,13 @@
-"""Large data: Heaton's satellite image beside GPBoost, and a million rows."""
+"""Large data: a million rows, and the calls on Heaton's satellite image."""
 
 import subprocess
 import sys
-import time
 
-import gpboost
 import numpy as np
-from scipy.spatial import KDTree
 
 import krigo
-from bench.problems import classical, quality, rmse, synthetic, table
-from bench.timing import Seconds, against, timed
-from krigo import _core
-
-EXPONENTIAL = "Exponential (Matern 1/2)"
+from bench.problems import heaton, rmse
+from bench.timing import Seconds, once
 
 SCALING = """
 import resource, time, krigo
@@ -26,55 +20,27 @@ print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, rmse(model.pr
 """
 
 
-def run(model, X, y, Q, observed):
-    """Seconds to fit and predict, and the quality of the prediction."""
-    return timed(lambda: quality(model.fit(X, y), Q, observed))
-
-
-def heaton():
-    columns, y = table("heaton_modis")
-    test = columns[:, 2] == 1
-    X, y, Q, observed = parts = columns[~test, :2], y[~test], columns[test, :2], y[test]
-
-    start = time.perf_counter()
-    peer = gpboost.GPModel(
-        gp_coords=X, cov_function="exponential", gp_approx="vecchia", num_neighbors=30
-    )
-    peer.fit(y=y, X=np.column_stack([np.ones(len(X)), X]))
-    peer.set_prediction_data(num_neighbors_pred=30)
-    result = peer.predict(
-        gp_coords_pred=Q, X_pred=np.column_stack([np.ones(len(Q)), Q]), predict_var=True
-    )
-    theirs = time.perf_counter() - start
-    inside = np.mean(abs(observed - result["mu"]) < 1.96 * np.sqrt(result["var"]))
-
-    def row(name, seconds, error, coverage, ratio=""):
-        return {
-            "Heaton": name,
-            "fit and predict": Seconds(seconds),
-            "GPBoost": ratio,
-            "RMSE": f"{error:.3f}",
-            "coverage": f"{coverage:.3f}",
-        }
-
-    yield row("GPBoost, 30 neighbours", theirs, rmse(result["mu"], observed), inside)
-    for name, model, target in (
-        (
-            "exponential, linear trend, 30 neighbours",
-            krigo.Kriging(EXPONENTIAL, trend="linear", n_neighbors=30),
-            20,
-        ),
-        (
-            "four candidates, linear trend, 30 neighbours",
-            classical(2, trend="linear", n_neighbors=30),
-            5,
-        ),
-        ("exponential, linear trend", krigo.Kriging(EXPONENTIAL, trend="linear"), 20),
-        ("four candidates, linear trend", classical(2, trend="linear"), 5),
-        ("`Kriging()`", krigo.Kriging(), 5),
+def calls():
+    X, y, Q, observed = heaton()
+    for name, model in (
+        ("`Kriging()`", krigo.Kriging()),
+        ("exponential", krigo.Kriging("Exponential (Matern 1/2)")),
     ):
-        ours, (error, _, coverage) = run(model, *parts)
-        yield row(name, ours, error, coverage, against(ours, theirs, target))
+        fit = once(model.fit, X, y)[0]
+        predict, (mean, std) = once(model.predict, Q, True)
+        lower, upper = model.predict_quantiles(Q, [0.025, 0.975]).T
+        draw, draws = once(model.sample_y, Q)
+        assert 0.8 < np.std((draws[:, 0] - mean) / std) < 1.2
+        yield {
+            "Heaton": name,
+            "RMSE": f"{rmse(mean, observed):.3f}",
+            "coverage": f"{np.mean((lower <= observed) & (observed <= upper)):.3f}",
+            "fit": Seconds(fit),
+            "42,740 means and stds": Seconds(predict),
+            "one simulation": Seconds(draw),
+            "`loo` of two halves": Seconds(once(model.loo, X[:, 0] > np.median(X[:, 0]))[0]),
+            "one row's `update`": Seconds(once(model.update, Q[:1], observed[:1])[0]),
+        }
 
 
 def scaling():
@@ -90,19 +56,6 @@ def scaling():
         }
 
 
-def searches():
-    """SciPy's tree solves an easier problem: no ordering, and any rows, not just earlier ones."""
-    for d in (2, 9):
-        X = synthetic(50_000, d)[0]
-        ours = timed(lambda X=X, d=d: _core.conditioning_sets(X, np.ones(d), 30, len(X)))[0]
-        theirs = timed(lambda X=X: KDTree(X).query(X, 31, workers=-1))[0]
-        yield {
-            "30 neighbours of 50,000 rows": f"d = {d}",
-            "krigo, with ordering": Seconds(ours),
-            "SciPy": against(ours, theirs),
-        }
-
-
 def rows():
-    for part in (searches, scaling, heaton):
-        yield from part()
+    yield from scaling()
+    yield from calls()

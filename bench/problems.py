@@ -111,3 +111,9 @@ def quality(model, Q, observed):
         np.mean(np.log(2 * np.pi * std**2) + z**2) / 2,
         np.mean(abs(z) < 1.96),
     )
+
+
+def heaton():
+    columns, y = table("heaton_modis")
+    test = columns[:, 2] == 1
+    return columns[~test, :2], y[~test], columns[test, :2], y[test]

@@ -65,3 +65,10 @@ def against(ours, theirs, target=None):
 
 def share_of_peak(flops, seconds):
     return f"{flops / seconds / peak_flops():.0%}"
+
+
+def once(call, *arguments):
+    """Seconds and the result, of a call that is too long to repeat, or is quicker the next time."""
+    start = time.perf_counter()
+    result = call(*arguments)
+    return time.perf_counter() - start, result

@@ -19,10 +19,7 @@ class Expert {
 public:
     // Without `solving` it gives means alone, and keeps no factor.
     Expert(const PatchedFit& fit, Index cell, bool solving)
-        : X_(joined(fit, fit.patches[cell])),
-          posterior({{fit.kernel, X_.view(), fit.trend, fit.estimate, {}},
-                     solve(fit, fit.patches[cell], solving),
-                     fit.inducing.bands}) {}
+        : X_(joined(fit, fit.patches[cell])), posterior(own_fit(fit, fit.patches[cell], solving)) {}
 
     bool solves() const { return posterior.model().factor != nullptr; }
     Index doubles() const {
@@ -98,6 +95,12 @@ private:
             for (Index k = 0; k < X_.rows; ++k) row[k] = sides(i, k);
         }
         return solution;
+    }
+
+    ExactFit own_fit(const PatchedFit& fit, std::span<const Index> rows, bool solving) const {
+        // Solved first: GCC 12 destroys a base twice if a later initialiser throws.
+        const std::shared_ptr<const ExactSolution> solution = solve(fit, rows, solving);
+        return {{fit.kernel, X_.view(), fit.trend, fit.estimate, {}}, solution, fit.inducing.bands};
     }
 
     Matrix X_;

@@ -7,6 +7,10 @@
 
 namespace krigo::KRIGO_ISA {
 
+inline void require_distances(bool all_found) {
+    if (!all_found) throw std::invalid_argument("The distances between the rows are not finite.");
+}
+
 struct Share {
     Index cell;
     double weight;
@@ -25,6 +29,7 @@ public:
         if (tree_->size() == 1) return shares_;
         tree_->place(x, 1, point_.data());
         tree_->nearest(point_.data(), compared, found_);
+        require_distances(std::ssize(found_) == std::min(compared, tree_->size()));
         std::ranges::sort(found_, {},
                           [](Neighbor each) { return std::pair(each.distance, each.position); });
         reach_ = band * (found_.back().distance - found_.front().distance);
@@ -73,6 +78,7 @@ inline void nearest_rows(Input points, Input metric, Input X, View<Index> out) {
             for (Index i = task * stride; i < std::min((task + 1) * stride, X.rows); ++i) {
                 tree.place(&X(i, 0), X.col_stride, point.data());
                 tree.nearest(point.data(), out.cols, found);
+                require_distances(std::ssize(found) == out.cols);
                 std::sort(found.begin(), found.end());
                 for (Index k = 0; k < out.cols; ++k) out(i, k) = tree.row(found[k].position);
             }

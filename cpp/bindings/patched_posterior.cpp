@@ -10,15 +10,16 @@ public:
                  const std::shared_ptr<const SparseSolution>& solution, py::handle inputs,
                  py::handle response, py::handle y, py::handle noise, py::handle inducing,
                  py::handle cells, Index kept) {
-        PatchedFit fit{read_fit(kernel, X, trend, *solution, inputs, response),
-                       solution,
-                       keep_.inducing(inducing, inputs_),
-                       keep_(y, rows_),
-                       keep_(noise, rows_),
-                       keep_(cells.attr("metric"), inputs_),
-                       keep_(cells.attr("centres")),
-                       keep_.lists(cells.attr("patches"), rows_),
-                       kept};
+        PatchedFit fit;
+        static_cast<Fitted&>(fit) = read_fit(kernel, X, trend, *solution, inputs, response);
+        fit.solution = solution;
+        fit.inducing = keep_.inducing(inducing, inputs_);
+        fit.y = keep_(y, rows_);
+        fit.noise = keep_(noise, rows_);
+        fit.metric = keep_(cells.attr("metric"), inputs_);
+        fit.centres = keep_(cells.attr("centres"));
+        fit.patches = keep_.lists(cells.attr("patches"), rows_);
+        fit.kept = kept;
         require_solution(*solution, fit.inducing, fit.trend);
         require(fit.centres.rows == fit.patches.size() && fit.centres.cols == inputs_ &&
                     fit.centres.rows > 0,

@@ -106,7 +106,10 @@ def _site_inputs(X: Floats, inputs: Inputs, measured: Inputs, time: int) -> list
         if _are_sites(first := first_equal_rows(X[:, [j]])):
             settled.add(tuple(k for k in inputs if np.array_equal(X[first, k], X[:, k])))
     found += sorted(settled - {*found}, key=lambda each: (-len(each), each))
-    return [each for each in found if len(each) < len(inputs)][:_MOST_KINDS]
+    # The levels of one input among several are an additive part's to explain.
+    return [each for each in found if min(2, len(inputs) - 1) <= len(each) < len(inputs)][
+        :_MOST_KINDS
+    ]
 
 
 def _width(points: Floats) -> float:

@@ -28,7 +28,7 @@ _FLOPS = 1e12  # that conditioning may take, or building every expert once
 _CHANGE = (
     0.08  # of the function's variance: the most by which a finer step may move the mean, squared
 )
-_ROUNDING = 1e-13  # of the response's variance: a change that no factorisation resolves
+_ROUNDING = 1e-12  # of the response's variance: a change that no factorisation resolves
 _PROBES = 96
 
 
@@ -46,8 +46,8 @@ def suitable(model: Model, neighbors: int | None, exact_among: int | None) -> Pr
         return Approximation(LADDER[0].rank, neighbors).condition(model)
     if process := global_alone(model):
         return process
-    process, suffices = _patched(model._replace(inputs=InputMap(), response=ResponseMap()))
-    if not suffices and may_be_exact and rows <= _FACTOR_ROWS:
+    process, change = _patched(model._replace(inputs=InputMap(), response=ResponseMap()))
+    if change > 2 * _CHANGE and may_be_exact and rows <= _FACTOR_ROWS:
         return EXACT.condition(model)
     return process.in_units(model.inputs, model.response)
 
@@ -89,19 +89,20 @@ def _probes(process: ApproximateProcess) -> Floats:
     return between(process.model.kernel, X[start], X[end])
 
 
-def _patched(model: Model) -> tuple[ApproximateProcess, bool]:
-    """The first step of the ladder that the next agrees with, or else the last affordable one."""
+def _patched(model: Model) -> tuple[ApproximateProcess, float]:
+    """The first step of the ladder that the next agrees with, or else the last affordable one;
+    and the last change."""
     rows = len(model.data.y)
     steps = [each for each in LADDER[1:] if _flops_of_experts(each, rows) < _FLOPS]
     process = LADDER[0].condition(model)
     probes = _probes(process)
     mean = process.mean(probes)[:, 0] if steps else np.empty(0)
+    change = 0.0
     for step in steps:
         finer = step.condition(model)
         before, (mean, std, _) = mean, finer.predicting()(probes, LATENT, None, None)
-        if np.mean((mean - before) ** 2) <= _CHANGE * np.mean(std**2) + _ROUNDING * np.var(
-            model.data.y
-        ):
-            return process, True
+        unit = np.mean(std**2) + _ROUNDING * np.var(model.data.y) + 1e-300
+        if (change := float(np.mean((mean - before) ** 2) / unit)) <= _CHANGE:
+            break
         process = finer
-    return process, False
+    return process, change

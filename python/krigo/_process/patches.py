@@ -42,7 +42,7 @@ class Cells(NamedTuple):
             len(centres) < _COMPARED
         ):  # so few distinct points that the inducing ones are all of them
             return cls.single(metric, 0)
-        empty, depths = _in_gaps(X, metric, radius, len(centres) // 4)
+        empty, depths = _in_gaps(X, metric, radius, max(len(centres) // 4, _MOST_IN_GAPS // 3))
         rims = _rims(X, metric, empty, depths, size) + len(centres) * len(X)
         centres = np.vstack([centres, empty])
         cells, rows, order = _memberships(X, metric, centres)
