@@ -25,9 +25,7 @@ LADDER = [
 ]
 _FACTOR_ROWS = 30_000  # the most that are factorised, and only if the approximation falls short
 _FLOPS = 1e12  # that conditioning may take, or building every expert once
-_CHANGE = (
-    0.08  # of the function's variance: the most by which a finer step may move the mean, squared
-)
+_CHANGE = 0.03  # of the function's variance: the square by which a finer step may move the mean
 _ROUNDING = 1e-12  # of the response's variance: a change that no factorisation resolves
 _PROBES = 96
 

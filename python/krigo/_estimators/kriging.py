@@ -83,9 +83,10 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
     n_starts : "auto" or int, default="auto"
         Starts of the search, for each kernel or for the automatic model's plain ones.
     method : "auto", "exact" or "neighbors", default="auto"
-        "auto" brings in neighbours above 2,000 distinct rows. They need classical kriging, with
-        the four candidates if the kernel is "auto".
+        "neighbors" approximates by inducing points and patches of nearby rows. "auto" brings that
+        in above 2,000 distinct rows.
     n_neighbors : "auto" or int, default="auto"
+        The rows in each cell of the approximation. "auto" grows it until the error is small.
     warm_start : bool, default=False
         Whether a new fit begins at the last one's optima.
     n_jobs : int or None, default=None
@@ -111,7 +112,7 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         Each input's share of how far the mean moves when that input is shuffled.
     log_marginal_likelihood_value_ : float
         The leading member's, of the standardised response.
-    method_ : "exact", "neighbors", or "hybrid" (hyperparameters by neighbours, prediction exact)
+    method_ : "exact", "neighbors", or "hybrid" (approximate search, exact prediction)
 
     Several targets each get their own model, and each attribute is then a list.
 

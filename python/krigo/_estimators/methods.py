@@ -235,7 +235,7 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         return LeaveOut(*map(by_target, vars(model.leave_out(labels)).values()))
 
     def update(self, X: ArrayLike, y: ArrayLike, noise_variance: ArrayLike | None = None) -> Self:
-        """Add rows in O(n^2) each, keeping the hyperparameters and the scaling.
+        """Add rows, to an exact model in O(n^2) each, keeping the hyperparameters and the scaling.
 
         Parameters
         ----------

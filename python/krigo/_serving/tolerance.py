@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,15 +17,23 @@ from krigo._process.outputs import checked_outputs, in_precision
 from krigo._process.process import Process
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
 
-_MARGIN = 0.7  # of the tolerance, since the check sees only a sample of the inputs
+_MARGIN = 0.6  # of the tolerance, since the check sees only a sample of the inputs
 _WORTHWHILE = 3e6  # flops of an exact call, below which a second call costs more than it saves
 _KEPT = 2**27  # doubles of experts
 
 
-class _Quickened(ExactProcess):
-    """Its mean is exact. `stand_ins` give the standardised std, by the kind of spread."""
+class _StandIn(NamedTuple):
+    """Gives the standardised std. An approximation errs where rows are sparse and the std is high,
+    so above the `limit` the exact one takes over."""
 
-    def __init__(self, exact: ExactProcess, stand_ins: dict[int, Predict]) -> None:
+    predict: Predict
+    limit: float
+
+
+class _Quickened(ExactProcess):
+    """Its mean is exact. It has a stand-in for each kind of spread that has earned one."""
+
+    def __init__(self, exact: ExactProcess, stand_ins: dict[int, _StandIn]) -> None:
         super().__init__(exact.model, exact.method, exact.solution)
         self._exact, self._stand_ins = exact.predicting(), stand_ins
 
@@ -40,10 +48,12 @@ class _Quickened(ExactProcess):
         X, mean, std = checked_outputs(
             X, self.width, self.targets, np.float64, spread, mean_out, spread_out
         )
-        _, found, negative = self._stand_ins[spread](X, spread, None, None)
-        std[...] = np.outer(
-            _first(found), np.broadcast_to(self.model.response.scale, self.targets)
-        ).reshape(std.shape)
+        call, limit = self._stand_ins[spread]
+        _, found, negative = call(X, spread, None, None)
+        scales, found = np.broadcast_to(self.model.response.scale, self.targets), _first(found)
+        std[...] = np.outer(found, scales).reshape(std.shape)
+        if len(doubtful := np.flatnonzero(found >= limit)) > 0:
+            std[doubtful] = self._exact(X[doubtful], spread, None, None)[1]
         return self._exact(X, MEAN_ONLY, mean, None), std, negative
 
 
@@ -58,8 +68,8 @@ def _flops(method: Approximation) -> float:
     return 2 * (1 + 0.6 * method.patched) * size * (size + 2 * method.rank + 100)
 
 
-def _stand_ins(exact: ExactProcess) -> Iterator[Callable[[], Predict]]:
-    """The quickest first. A std does not depend on y, so one target of zeros serves for all."""
+def _candidates(exact: ExactProcess) -> Iterator[tuple[float, Callable[[], Predict]]]:
+    """By rising flops. A std does not depend on y, so one target of zeros serves for all."""
     model = exact.model._replace(
         data=exact.model.data._replace(y=np.zeros(exact.rows)), response=ResponseMap()
     )
@@ -78,32 +88,32 @@ def _stand_ins(exact: ExactProcess) -> Iterator[Callable[[], Predict]]:
     ]
     for method in sorted(methods, key=_flops):
         if _flops(method) < exact.rows**2 / 2:
-            yield cache(partial(approximate, method))
-    yield cache(in_float32)
+            yield _flops(method), cache(partial(approximate, method))
+    yield exact.rows**2 / 2, cache(in_float32)
 
 
-def _share(errors: Floats, std: Floats) -> float:
+def _shares(errors: Floats, std: Floats) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
-        return float(
-            np.where(errors == 0, 0, np.nan_to_num(np.abs(errors) / std, nan=np.inf)).max()
-        )
+        return np.where(errors == 0, 0, np.nan_to_num(np.abs(errors) / std, nan=np.inf))
 
 
 def _quickened(tolerance: float, points: Floats, process: Process) -> Process:
     if not isinstance(process, ExactProcess) or not process.model.kernel.native:
         return process
-    candidates, chosen = [*_stand_ins(process)], {}
+    candidates, chosen = [*_candidates(process)], dict[int, _StandIn]()
     standardized = process.in_units(process.model.inputs, ResponseMap()).predicting()
     for spread in (NOISY, LATENT):
-        truth = _first(standardized(points, spread, None, None)[1])
-        for make in candidates:
+        truth, least = _first(standardized(points, spread, None, None)[1]), 0.8 * process.rows**2
+        for flops, make in candidates:
+            if flops >= least:
+                break
             with suppress(_core.NotPositiveDefinite):
-                if (
-                    _share(_first(make()(points, spread, None, None)[1]) - truth, truth)
-                    <= _MARGIN * tolerance
-                ):
-                    chosen[spread] = make()
-                    break
+                found = _first(make()(points, spread, None, None)[1])
+                is_off = _shares(found - truth, truth) > _MARGIN * tolerance
+                limit = float(np.nan_to_num(found[is_off]).min(initial=np.inf))
+                # The probes reach beyond the rows, so they overstate the share that goes back.
+                if (total := flops + np.mean(~(found < limit)) * process.rows**2) < least:
+                    chosen[spread], least = _StandIn(make(), limit), total
     return _Quickened(process, chosen)
 
 
@@ -114,5 +124,5 @@ def within(model: Predictive, tolerance: float, points: Floats) -> tuple[Predict
         (mean, std, _), found = (
             each.predicting()(points, spread, None, None) for each in (model, quick)
         )
-        error = max(error, _share(found[0] - mean, std), _share(found[1] - std, std))
+        error = max(error, float(_shares(np.subtract(found[:2], (mean, std)), std).max()))
     return (quick, error) if error <= tolerance else (model, 0.0)
