@@ -122,3 +122,21 @@ def test_float32_results_and_the_bootstrap():
 def test_a_python_kernel_is_refused():
     with pytest.raises(ValueError, match="natively"):
         Kriging(KERNELS["subclass"], method="neighbors").fit(*sample()[:2])
+
+
+def test_a_replicate_leaves_in_closed_form():
+    groups = np.arange(len(POINTS))
+    groups[np.linalg.norm(POINTS - POINTS[0], axis=1).argsort()[1]] = 0
+    assert LOCAL.loo(groups).score == pytest.approx(LOCAL.loo().score, rel=0.01)
+
+
+def test_an_update_beyond_the_inducing_points():
+    X = R(0).random((3200, 2)) * np.repeat([1, 3], [2200, 1000])[:, None]
+    y = np.sin(3 * X[:, 0]) + np.cos(2 * X[:, 1]) + R(1).normal(0, 0.05, 3200)
+    kernel = C(2.0) * Matern(1.0, nu=np.inf) + White(0.0025)
+    ours, exact = (
+        Kriging(kernel, method=method, **FIXED).fit(X[:2200], y[:2200]).update(X[2200:], y[2200:])
+        for method in ("neighbors", "exact")
+    )
+    mean, std = exact.predict(3 * QUERIES, True, include_noise=False)
+    assert np.abs((ours.predict(3 * QUERIES) - mean) / std).max() < 0.05

@@ -159,3 +159,13 @@ def test_any_model_takes_a_tolerance(model):
     for bad in (-1, 1, np.nan, "0.1"):
         with pytest.raises(ValueError, match="tolerance must be"):
             model.predictor(tolerance=bad)
+
+
+@pytest.mark.heavy
+def test_a_tolerance_holds_where_rows_are_sparse():
+    rng = np.random.default_rng(2)
+    X, Q = np.vstack([0.3 * rng.random((3940, 2)), rng.random((60, 2))]), rng.random((600, 2))
+    y = np.sin(9 * X[:, 0]) * np.cos(7 * X[:, 1]) + 0.3 * np.sin(40 * X.prod(axis=1))
+    model = Kriging("Matern 5/2").fit(X, y + rng.normal(0, 0.1, 4000))
+    found = model.predictor(tolerance=0.05)(Q, True)[1]
+    np.testing.assert_allclose(found, model.predict(Q, True)[1], rtol=0.05)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "approximate/kd_tree.hpp"
+#include "model/approximation.hpp"
 
 namespace krigo::KRIGO_ISA {
 
@@ -19,8 +20,6 @@ struct Share {
 // One thread's workspace. Fewer than nine centres must be one.
 class Sharing {
 public:
-    static constexpr Index compared = 9;
-
     explicit Sharing(const KdTree& centres) : tree_(&centres), point_(centres.make_point()) {}
 
     // The nearest cell comes first.
@@ -28,11 +27,11 @@ public:
         shares_.assign(1, {0, 1});
         if (tree_->size() == 1) return shares_;
         tree_->place(x, 1, point_.data());
-        tree_->nearest(point_.data(), compared, found_);
-        require_distances(std::ssize(found_) == std::min(compared, tree_->size()));
+        tree_->nearest(point_.data(), compared_cells, found_);
+        require_distances(std::ssize(found_) == std::min(compared_cells, tree_->size()));
         std::ranges::sort(found_, {},
                           [](Neighbor each) { return std::pair(each.distance, each.position); });
-        reach_ = band * (found_.back().distance - found_.front().distance);
+        reach_ = sharing_band * (found_.back().distance - found_.front().distance);
         shares_[0].cell = tree_->row(found_[0].position);
         total_ = 1;
         for (Index k = 1; found_[k].distance - found_[0].distance < reach_; ++k) {
@@ -52,12 +51,11 @@ public:
             return 2 * (column(shares_[0].cell, 0) - column(tree_->row(found_[i].position), 0)) /
                    scale / scale;
         };
-        return 6 * u(k) * (u(k) - 1) * (of_gap(k) - u(k) * band * of_gap(std::ssize(found_) - 1)) /
-               reach_ / total_;
+        return 6 * u(k) * (u(k) - 1) *
+               (of_gap(k) - u(k) * sharing_band * of_gap(std::ssize(found_) - 1)) / reach_ / total_;
     }
 
 private:
-    static constexpr double band = 0.1;
     double u(Index k) const { return (found_[k].distance - found_[0].distance) / reach_; }
 
     const KdTree* tree_;

@@ -57,6 +57,8 @@ py::array nearest_rows(py::handle among, py::handle metric, py::handle X, Index 
 
 void bind_layout(py::module_& module) {
     module.attr("panel") = width<double>;
+    module.attr("compared_cells") = compared_cells;
+    module.attr("sharing_band") = sharing_band;
     module.def("inducing_points", inducing_points);
     module.def("explained_variance", explained_variance);
     module.def("term_count", term_count);

@@ -47,6 +47,10 @@ struct SparseSolution : Solution {
     Index rows = 0;
 };
 
+// A point is shared among its nearest centres, within this band of the way to the last compared.
+inline constexpr Index compared_cells = 9;
+inline constexpr double sharing_band = 0.1;
+
 // Each cell has a centre, and a patch of rows. Cells are near in x / metric.
 struct PatchedFit : Fitted {
     std::shared_ptr<const SparseSolution> solution;

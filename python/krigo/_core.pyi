@@ -8,6 +8,8 @@ from krigo._base.typing import Description, Floats, Indices, Rows
 
 isa: str
 panel: int
+compared_cells: int
+sharing_band: float
 available_isas: list[str]
 
 class NotPositiveDefinite(np.linalg.LinAlgError): ...

@@ -88,7 +88,7 @@ def _score(task: Task, model: Model) -> Candidate:
         rows = task.scored
         process = effort.method.condition(model._replace(data=data.take(rows)))
         value = process.solution.log_likelihood * len(data.y) / len(rows)
-        errors, variances = process.left_out(task.groups[rows], nearby=True)
+        errors, variances = process.widened().left_out(task.groups[rows], nearby=True)
         if task.gaps is not None:
             hidden = data.take(task.gaps.rows)
             gap_score = _error(hidden.y - task.gaps.predictions(model)[0], hidden)

@@ -10,7 +10,7 @@ from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model
 from krigo._model.jitter import with_least_jitter
 from krigo._model.transform import Transform
-from krigo._process.approximate import Approximation
+from krigo._process.approximate import ApproximateProcess, Approximation
 from krigo._process.exact import EXACT
 from krigo._process.mixture import Component
 from krigo._process.process import Process
@@ -42,13 +42,16 @@ def importance(known_noise: Floats, variances: Floats) -> Floats:
 
 
 class Fit:
-    def __init__(self, mode: Mode) -> None:
+    def __init__(self, mode: Mode, is_final: bool = False) -> None:
+        """On large data, only the final one is worth a close leave-out."""
         self.mode, self.evidence = mode, mode.posterior.evidence
         self.hypothesis, self.values = mode.hypothesis, mode.values
         self.structure = self.hypothesis.structure
         at_mode = self.component()
         self.model, self.transform = at_mode.process.model, at_mode.transform
         self.log_likelihood = at_mode.process.solution.log_likelihood
+        if is_final and isinstance(at_mode.process, ApproximateProcess):
+            at_mode = at_mode._replace(process=at_mode.process.widened())
         # Of z at every row, with its site left out. No factor is kept: a search makes many fits.
         self.mean, self.std = (
             each[0]
@@ -70,6 +73,17 @@ class Fit:
                 layout=layout,
             )
         return Component(with_least_jitter(condition, model), transform, self.mode.posterior.rows)
+
+    def hypothesis_for(self, evidence: Evidence) -> Hypothesis:
+        """For other rows of the same data, which may rule a logarithm out."""
+        rows, transform = (
+            self.evidence.numbers[[*self.hypothesis.outliers]],
+            self.hypothesis.transform,
+        )
+        if transform == "log" and "log" not in evidence.given and not evidence.is_positive:
+            transform = "bent"
+        outliers = tuple(np.flatnonzero(np.isin(evidence.numbers, rows)).tolist())
+        return Hypothesis(self.structure, transform, outliers)
 
     @property
     def parts(self) -> list[str]:

@@ -30,16 +30,6 @@ def _model(hypothesis: Hypothesis, evidence: Evidence, values: Values) -> Model:
     return posterior.model(posterior.prior.start(values))[0]
 
 
-def _moved(each: Fit, evidence: Evidence) -> Hypothesis:
-    """Its hypothesis, with the outliers numbered as in other evidence."""
-    rows = each.evidence.numbers[[*each.hypothesis.outliers]]
-    transform = each.hypothesis.transform
-    if transform == "log" and "log" not in evidence.given and not evidence.is_positive:
-        transform = "bent"
-    outliers = tuple(np.flatnonzero(np.isin(evidence.numbers, rows)).tolist())
-    return Hypothesis(each.structure, transform, outliers)
-
-
 @dataclass(frozen=True)
 class LargeSearch:
     explorer: Explorer
@@ -127,7 +117,7 @@ class LargeSearch:
         return pilot
 
     def _carried(self, small: Fit, pilot: Fit) -> Fit | None:
-        hypothesis = _moved(small, pilot.evidence)._replace(outliers=())
+        hypothesis = small.hypothesis_for(pilot.evidence)._replace(outliers=())
         return fit(hypothesis, pilot.evidence, [small.values])
 
     def _on_all_rows(self, best: Fit) -> list[Fit]:
@@ -144,18 +134,22 @@ class LargeSearch:
                     break
                 best = _at(best, everyone, rows)
         evidence = self._on(model, samples.refining(self.neighbors))
-        refined = fit(_moved(best, evidence), evidence, [best.values]) or best
-        final = _at(refined, everyone, _moved(best, everyone).outliers)
+        refined = fit(best.hypothesis_for(evidence), evidence, [best.values]) or best
+        final = _at(refined, everyone, best.hypothesis_for(everyone).outliers, is_final=True)
         final.log_evidence = refined.log_evidence
         return [final, *self.explorer.noise_alone(evidence)]
 
 
-def _at(each: Fit, evidence: Evidence, outliers: tuple[int, ...] | None = None) -> Fit:
+def _at(
+    each: Fit, evidence: Evidence, outliers: tuple[int, ...] | None = None, is_final: bool = False
+) -> Fit:
     """With the same hyperparameters, on other rows."""
-    hypothesis = _moved(each, evidence)
+    hypothesis = each.hypothesis_for(evidence)
     posterior = Posterior(
         hypothesis if outliers is None else hypothesis._replace(outliers=outliers),
         evidence,
         each.values,
     )
-    return Fit(replace(each.mode, posterior=posterior, theta=posterior.prior.start(each.values)))
+    return Fit(
+        replace(each.mode, posterior=posterior, theta=posterior.prior.start(each.values)), is_final
+    )

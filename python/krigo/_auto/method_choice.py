@@ -6,7 +6,7 @@ from krigo._base.memory import fits_in_memory
 from krigo._base.typing import Floats
 from krigo._model.data import Model
 from krigo._model.units import InputMap, ResponseMap
-from krigo._process.approximate import MAX_RANK, ApproximateProcess, Approximation
+from krigo._process.approximate import LADDER, MAX_RANK, ApproximateProcess, Approximation
 from krigo._process.exact import CHEAP_FACTOR_ROWS, EXACT
 from krigo._process.inducing import (
     between,
@@ -20,9 +20,6 @@ from krigo._process.layout import Layout, blocks, metric
 from krigo._process.process import Process
 from krigo._process.protocol import LATENT
 
-LADDER = [
-    Approximation(*each) for each in ((96, 48), (192, 72), (384, 96), (768, 144), (MAX_RANK, 240))
-]
 _FACTOR_ROWS = 30_000  # the most that are factorised, and only if the approximation falls short
 _FLOPS = 1e12  # that conditioning may take, or building every expert once
 _CHANGE = 0.03  # of the function's variance: the square by which a finer step may move the mean
@@ -65,7 +62,7 @@ def global_alone(model: Model) -> ApproximateProcess | None:
                     kernel, data, min(2 * rank, MAX_RANK), data.X[missed[: 2 * rank]]
                 )
             if len(missed) == 0 or len(unexplained_rows(kernel, inducing, data)) == 0:
-                method = Approximation(len(inducing), len(inducing) // 4, patched=False)
+                method = Approximation.global_alone(len(inducing))
                 runs = blocks(data.X, metric(kernel, data.X), method.size)
                 return method.condition(model, Layout(inducing, runs))
         elif excess > before / 8:

@@ -7,6 +7,7 @@ from operator import attrgetter, call
 
 import numpy as np
 
+from krigo._auto.acceptance import CLEAR, earns_its_place, is_hopeless, is_no_worse
 from krigo._auto.fits import Fit, fit
 from krigo._auto.moves import (
     RICH_INPUTS,
@@ -19,7 +20,7 @@ from krigo._auto.moves import (
 )
 from krigo._auto.outliers import without_outliers
 from krigo._base.tasks import map_tasks
-from krigo._base.typing import Floats, Indices
+from krigo._base.typing import Floats
 from krigo._process.exact import EXACT_SEARCH_ROWS
 from krigo._search.posterior import Evidence, Hypothesis, Posterior, Values
 from krigo._search.starts import Landscape
@@ -29,10 +30,6 @@ from krigo.kernels._structured import FAMILY_NAMES
 _SEARCH_ROWS = 500  # the most on which all steps are tried
 _CARRIED = 4  # the hypotheses that go on from there to all rows
 _ROUNDS = 6
-_HOPELESS = 3.0  # a step that loses so much log evidence is not tried again
-_TOLERABLE = 5.0
-_AS_GOOD = 1.003
-_ROWS_FOR_A_GAIN = 1000
 _ALWAYS = {"outliers", "rougher", "smoother"}  # since what they find depends on all else
 _by_evidence = attrgetter("log_evidence")
 
@@ -55,7 +52,7 @@ class Explorer:
         """The plain fits, and the richer ones that earned their parts."""
         fits = self.search(subset := self.subset(evidence))
         if subset is not evidence:
-            fits = self._on_all_rows(fits, subset.numbers, evidence)
+            fits = self._on_all_rows(fits, evidence)
         return fits + self.noise_alone(evidence)
 
     def subset(self, evidence: Evidence) -> Evidence:
@@ -128,8 +125,8 @@ class Explorer:
             filter(None, self.run([*fewer_inputs(best)], "Choosing inputs", evidence)),
             key=_by_evidence,
         )
-        sparse = [each for each in sparse[-2:] if each.log_evidence > best.log_evidence - _HOPELESS]
-        if sparse and leader(sparse).log_evidence > best.log_evidence + _HOPELESS:
+        sparse = [each for each in sparse[-2:] if each.log_evidence > best.log_evidence - CLEAR]
+        if sparse and leader(sparse).log_evidence > best.log_evidence + CLEAR:
             sparse = self.stepwise(sparse, set())
             if len(best.structure.inputs) > RICH_INPUTS:
                 return [*plain, *sparse]
@@ -137,14 +134,8 @@ class Explorer:
         return [*(each for each in plain if each not in start), *found, *sparse]
 
     def holds_in_gaps(self, richer: Fit, base: Fit) -> bool:
-        """The evidence is nearly all from close pairs of rows, and may be bought at a distance.
-
-        So it must be no worse in the trials, by one standard error of their mean.
-        """
-        if self.gap_losses is None:
-            return True
-        ratios = self.gap_losses(richer) / self.gap_losses(base)
-        return bool(ratios.mean() + ratios.std() / np.sqrt(max(len(ratios) - 1, 1)) <= _AS_GOOD)
+        """The evidence is nearly all from close pairs of rows, and may be bought at a distance."""
+        return not self.gap_losses or is_no_worse(self.gap_losses(richer), self.gap_losses(base))
 
     def admitted(self, fits: Sequence[Fit]) -> list[Fit]:
         return [each for each in fits if self.freedom.hints.admits(each.structure)] or [*fits]
@@ -160,7 +151,7 @@ class Explorer:
         sited = filter(None, self.run(steps, "Finding sites", best.evidence))
         return [
             *fits,
-            *(each for each in sited if each.log_evidence > best.log_evidence + _HOPELESS),
+            *(each for each in sited if each.log_evidence > best.log_evidence + CLEAR),
         ]
 
     def stepwise(self, start: Sequence[Fit], skipped: set[str]) -> list[Fit]:
@@ -175,12 +166,9 @@ class Explorer:
             steps = {name: step for name, step in moves(best, self.freedom) if name not in skipped}
             results = self.run([*steps.values()], "Adding structure", best.evidence)
             for name, each in zip(steps, results, strict=True):
-                if (
-                    each is None
-                    or each.log_evidence < best.log_evidence + _worthwhile(best) - _HOPELESS
-                ):
+                if each is None or is_hopeless(each, best):
                     skipped.add(name)
-                if each is None or not _earns_its_place(name, each, best):
+                if each is None or not earns_its_place(name, each, best):
                     continue
                 if self.holds_in_gaps(each, best):
                     found[each.hypothesis] = leader([found.get(each.hypothesis, each), each])
@@ -189,8 +177,8 @@ class Explorer:
             skipped = skipped - _ALWAYS | refused
         return [*found.values()]
 
-    def _on_all_rows(self, fits: Sequence[Fit], rows: Indices, evidence: Evidence) -> list[Fit]:
-        """Fits of these `rows` can miss short-range structure, so plain ones start short too."""
+    def _on_all_rows(self, fits: Sequence[Fit], evidence: Evidence) -> list[Fit]:
+        """Fits of a subset can miss short-range structure, so plain ones start short too."""
         short, best = self.fresh_starts(evidence, 2)[1], leader(self.admitted(fits))
         steps = [
             partial(fit, each.hypothesis, evidence, [each.values, short])
@@ -201,15 +189,8 @@ class Explorer:
             self.admitted(fits), key=lambda each: (each is not best, each.quick_score)
         )[:_CARRIED]
         for each in (each for each in promising if not each.is_plain):
-            outliers = tuple(rows[[*each.hypothesis.outliers]].tolist())
-            hypothesis = each.hypothesis._replace(outliers=outliers)
-            if (
-                hypothesis.transform != "log"
-                or self.plain.transform == "log"
-                or evidence.is_positive
-            ):
-                starts = [each.values, *[{**each.values, **short}] * self.freedom.hints.is_series]
-                steps.append(partial(fit, hypothesis, evidence, starts))
+            starts = [each.values, *[{**each.values, **short}] * self.freedom.hints.is_series]
+            steps.append(partial(fit, each.hypothesis_for(evidence), evidence, starts))
         whole = [*filter(None, self.run(steps, "Fitting all rows", evidence))]
         if self.freedom.outliers:
             base = leader(self.admitted(whole))
@@ -217,32 +198,7 @@ class Explorer:
             if (
                 cleaned is not None
                 and cleaned is not base
-                and _earns_its_place("outliers", cleaned, base)
+                and earns_its_place("outliers", cleaned, base)
             ):
                 whole.append(cleaned)
         return whole
-
-
-def _worthwhile(base: Fit) -> float:
-    """Large data support nearly any part, so there it must gain this much to repay its cost."""
-    return len(base.evidence.data.y) / _ROWS_FOR_A_GAIN if base.evidence.layout else 0.0
-
-
-def _earns_its_place(step: str, richer: Fit, base: Fit) -> bool:
-    """It gains in evidence or in leave-out score, and loses little in the other.
-
-    Neither is safe alone. Where responses tie, the evidence can grow without end; and many
-    parameters bent to few rows flatter any leave-out. Laplace's method itself loses about a fifth
-    for each parameter that a heavy-tailed prior holds.
-    """
-    evidence, score = richer.log_evidence - base.log_evidence, base.quick_score - richer.quick_score
-    added, n = len(richer.values) - len(base.values), len(base.evidence.data.y)
-    if base.evidence.layout and evidence < _worthwhile(base) * (added > 0):
-        return False
-    if step in ("all rows", "rougher"):  # the cautious ones
-        return score > -_TOLERABLE - n / 50 or evidence < 0
-    if step == "outliers" and evidence < _HOPELESS and not base.hypothesis.outliers:
-        return False  # calling a row wrong takes clear evidence
-    return (evidence > 0.3 and score > -_TOLERABLE - n / 50) or (
-        score > 1 and evidence > -_TOLERABLE - added / 5
-    )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from krigo.kernels._resolved import Resolved
 
 MAX_NEIGHBORS, MAX_RANK = 1000, 1536
 _LEAVING_ROWS = 400  # of the blocks within which single rows leave
-_FOLDS = 10
+_FOLDS, _SMALL_GROUPS, _MOSTLY_WHOLE = 10, 10, 1.005
 _GROWTH = 1.25  # by updates, beyond which the rows are laid out afresh
 
 
@@ -34,6 +34,10 @@ class Approximation(Method):
     rank: int = 96
     neighbors: int = 48
     patched: bool = True
+
+    @classmethod
+    def global_alone(cls, rank: int) -> Self:
+        return cls(rank, rank // 4, patched=False)
 
     @property
     def size(self) -> int:
@@ -53,6 +57,11 @@ class Approximation(Method):
 
     def footprint(self, rows: int) -> float:
         return 3 * self.rank**2 + 8 * rows
+
+
+LADDER = [
+    Approximation(*each) for each in ((96, 48), (192, 72), (384, 96), (768, 144), (MAX_RANK, 240))
+]
 
 
 class ApproximateProcess(Process):
@@ -113,7 +122,9 @@ class ApproximateProcess(Process):
         if not self.method.patched and len(
             unexplained_rows(model.kernel, self.layout.inducing, fresh)
         ):
-            return Approximation(self.method.rank).condition(model)
+            return next(
+                (each for each in LADDER if each.rank > 2 * self.method.rank), LADDER[-1]
+            ).condition(model)
         is_small = self.method.patched and len(cells.centres) == 1
         if is_small or len(model.data.y) > _GROWTH * self.laid_out or cells.is_crowded(size):
             return self.method.condition(
@@ -141,15 +152,25 @@ class ApproximateProcess(Process):
         return np.array(errors), np.array(variances)
 
     def _left_out(self, groups: Indices) -> tuple[Floats, Floats]:
-        """Single rows leave in closed form, from blocks so large that few rows are at an edge.
+        """Small groups that lie within blocks leave in closed form. Others leave in up to ten
+        folds, each predicted by a model of the other rows."""
+        if self.rows > len(np.unique(groups)) * _SMALL_GROUPS:
+            return self._left_out_in_folds(groups)
+        wide = self.widened()
+        pieces = np.unique(wide.layout.blocks.labels * self.rows + groups)
+        if len(pieces) > _MOSTLY_WHOLE * len(np.unique(groups)):
+            return self._left_out_in_folds(groups)
+        return wide._left_out_in_blocks(groups)
 
-        Groups leave in up to ten folds, each predicted by a model of the other rows.
-        """
-        if len(np.unique(groups)) == self.rows:
-            count = -(-_LEAVING_ROWS // self.method.size) if self.method.patched else 1
-            wide = self.layout._replace(blocks=self.layout.blocks.merged(count))
-            process = self if count == 1 else self.method.condition(self.model, wide)
-            return process._left_out_in_blocks(np.arange(self.rows))
+    def widened(self) -> "ApproximateProcess":
+        """With blocks so large that few rows are at an edge, for leaving rows out within them."""
+        if not self.method.patched or (count := -(-_LEAVING_ROWS // self.method.size)) == 1:
+            return self
+        return self.method.condition(
+            self.model, self.layout._replace(blocks=self.layout.blocks.merged(count))
+        )
+
+    def _left_out_in_folds(self, groups: Indices) -> tuple[Floats, Floats]:
         labels = np.unique(groups, return_inverse=True)[1]
         folds = np.random.default_rng(0).permutation(labels.max() + 1)[labels] % _FOLDS
         errors, variances = np.empty((self.rows, 1)), np.empty(self.rows)

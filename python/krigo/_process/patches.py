@@ -9,7 +9,7 @@ from krigo._base.data import first_equal_rows
 from krigo._base.typing import Floats, Indices
 from krigo._process.layout import Lists
 
-_COMPARED, _BAND = 9, 0.1  # as in the core, which shares a query among the cells
+_COMPARED, _BAND = _core.compared_cells, _core.sharing_band
 _JOINED = 4  # the nearest cells, whose patches a row is always in
 _LARGEST = 8  # of a patch, in blocks
 _THINNING, _COARSEST = 8, 400

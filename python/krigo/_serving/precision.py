@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from krigo._base.data import moments
-from krigo._base.typing import Floats
+from krigo._base.typing import Floats, Rows
 from krigo._process.protocol import LATENT, NOISY, Predict, Predictive
 
 # Half of the promised 1e-3, since the check sees only a sample of the inputs.
 _FLOAT32_LIMIT = 5e-4
 
 
-def probes(model: Predictive, categories: Sequence[int] = ()) -> Floats:
-    """Training rows, and points between and beyond them."""
-    X, rng = model.training_data()[0], np.random.default_rng(0)
+def probes(X: Rows, categories: Sequence[int], seed: int = 0) -> Floats:
+    """Rows of X, and points between and beyond them."""
+    rng = np.random.default_rng(seed)
     start, end = X[rng.integers(len(X), size=(2, 480))].astype(np.float64)
     steps = (end - start) * np.maximum(rng.uniform(-0.5, 1.2, (480, 1)), 0)
     steps[:, [*categories]] = 0

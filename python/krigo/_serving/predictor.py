@@ -68,12 +68,12 @@ class Predictor:
         arguments, error = (model, dtype, inputs, tolerance), 0.0
         categories = [*inputs.columns.categories] if inputs.columns else []
         if tolerance and model.width is not None:
-            model, error = within(model, tolerance, probes(model, categories))
+            model, error = within(model, tolerance, categories)
             predict = in_precision(model.predicting(), model.width, model.targets, dtype)
         else:
             predict = model.predicting(dtype)
             if dtype == np.float32:
-                error = float32_error(model, predict, probes(model, categories))
+                error = float32_error(model, predict, probes(model.training_data()[0], categories))
         if inputs.is_plain:
             inputs = inputs._replace(width=model.width, are_numbers=model.width is not None)
         values = {

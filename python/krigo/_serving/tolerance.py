@@ -1,6 +1,6 @@
 """Standard deviations within a tolerance: the exact ones cost n^2 a row, and a mean only n."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from krigo import _core
-from krigo._auto.method_choice import LADDER
 from krigo._base.typing import Floats, Rows
-from krigo._model.units import ResponseMap
-from krigo._process.approximate import Approximation
+from krigo._model.units import InputMap, ResponseMap
+from krigo._process.approximate import LADDER, Approximation
 from krigo._process.exact import ExactProcess
 from krigo._process.outputs import checked_outputs, in_precision
 from krigo._process.process import Process
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
+from krigo._serving.precision import probes
 
 _MARGIN = 0.6  # of the tolerance, since the check sees only a sample of the inputs
 _WORTHWHILE = 3e6  # flops of an exact call, below which a second call costs more than it saves
+_TYPICAL = 480
 _KEPT = 2**27  # doubles of experts
 
 
@@ -84,7 +85,7 @@ def _candidates(exact: ExactProcess) -> Iterator[tuple[float, Callable[[], Predi
 
     methods = [
         *LADDER,
-        *(Approximation(each.rank, each.rank // 4, patched=False) for each in LADDER),
+        *(Approximation.global_alone(each.rank) for each in LADDER),
     ]
     for method in sorted(methods, key=_flops):
         if _flops(method) < exact.rows**2 / 2:
@@ -110,19 +111,36 @@ def _quickened(tolerance: float, points: Floats, process: Process) -> Process:
             with suppress(_core.NotPositiveDefinite):
                 found = _first(make()(points, spread, None, None)[1])
                 is_off = _shares(found - truth, truth) > _MARGIN * tolerance
-                limit = float(np.nan_to_num(found[is_off]).min(initial=np.inf))
-                # The probes reach beyond the rows, so they overstate the share that goes back.
-                if (total := flops + np.mean(~(found < limit)) * process.rows**2) < least:
+                limit = float(np.nan_to_num(found[is_off]).min(initial=found.max()))
+                going_back = np.mean(~(found[:_TYPICAL] < limit))
+                if (total := flops + going_back * process.rows**2) < least:
                     chosen[spread], least = _StandIn(make(), limit), total
     return _Quickened(process, chosen)
 
 
-def within(model: Predictive, tolerance: float, points: Floats) -> tuple[Predictive, float]:
-    """The quickest model that is within the tolerance at these points, and its error."""
-    quick, error = model.mapped(partial(_quickened, tolerance, points)), 0.0
-    for spread in (NOISY, LATENT):
-        (mean, std, _), found = (
-            each.predicting()(points, spread, None, None) for each in (model, quick)
-        )
-        error = max(error, float(_shares(np.subtract(found[:2], (mean, std)), std).max()))
-    return (quick, error) if error <= tolerance else (model, 0.0)
+def within(
+    model: Predictive, tolerance: float, categories: Sequence[int]
+) -> tuple[Predictive, float]:
+    """The quickest model that keeps to the tolerance, and its error at fresh points."""
+    points = _points(model, categories, 0)
+    for seed in (1, 2):
+        quick, error = model.mapped(partial(_quickened, tolerance, points)), 0.0
+        fresh = _points(model, categories, seed)
+        for spread in (NOISY, LATENT):
+            (mean, std, _), found = (
+                each.predicting()(fresh, spread, None, None) for each in (model, quick)
+            )
+            error = max(error, float(_shares(np.subtract(found[:2], (mean, std)), std).max()))
+        if error <= tolerance:
+            return quick, error
+        points = np.vstack([points, fresh])
+    return model, 0.0
+
+
+def _points(model: Predictive, categories: Sequence[int], seed: int) -> Floats:
+    """The first are typical. The others, around the most isolated rows, err most."""
+    X = np.asarray(model.training_data()[0], dtype=np.float64)
+    scales = np.asarray(InputMap.standardizing(X).scale)
+    fourth = X[_core.nearest_rows(X, scales, X, min(5, len(X)))[:, -1]]
+    isolated = np.argsort(-np.linalg.norm((X - fourth) / scales, axis=1))[: len(X) // 30 + 1]
+    return np.vstack([probes(X, categories, seed), probes(X[isolated], categories, seed)])
