@@ -12,7 +12,7 @@ from krigo._process.inducing import (
     between,
     inducing_points,
     negligible,
-    pool,
+    off_rows,
     unexplained,
     unexplained_rows,
 )
@@ -50,16 +50,21 @@ def suitable(model: Model, neighbors: int | None, exact_among: int | None) -> Pr
 def global_alone(model: Model) -> ApproximateProcess | None:
     """If inducing points can explain the function, at the rows and between them."""
     kernel, data, excess = model.kernel, model.data, np.inf
-    probes = pool(kernel, data.X, 1, seed=1)
+    probes = np.vstack([data.X[:: len(data.X) // 1500 + 1], off_rows(kernel, data.X, 200, seed=1)])
     for rank in (each.rank for each in LADDER if 4 * len(data.y) * each.rank**2 < _FLOPS):
-        inducing = inducing_points(kernel, data, rank)
+        inducing = inducing_points(
+            kernel, data, rank, wanted := off_rows(kernel, data.X, max(rank, 200), seed=0)
+        )
         rest = float(np.mean(unexplained(kernel, inducing, probes)))
         before, excess = excess, rest / (negligible(kernel, data, rank) + 1e-300)
         if excess <= 1:
             # The pool may have missed rows that lie far out.
             if len(missed := unexplained_rows(kernel, inducing, data)) > 0:
                 inducing = inducing_points(
-                    kernel, data, min(2 * rank, MAX_RANK), data.X[missed[: 2 * rank]]
+                    kernel,
+                    data,
+                    min(2 * rank, MAX_RANK),
+                    np.vstack([wanted, data.X[missed[: 2 * rank]]]),
                 )
             if len(missed) == 0 or len(unexplained_rows(kernel, inducing, data)) == 0:
                 method = Approximation.global_alone(len(inducing))

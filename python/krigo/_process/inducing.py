@@ -59,14 +59,9 @@ def negligible(kernel: Resolved, data: Data, rank: int) -> float:
     return _UNSEEN * float(np.median(some.noise.total(kernel, some.X))) * min(rank / len(data.y), 1)
 
 
-def pool(kernel: Resolved, X: Floats, rank: int, seed: int = 0) -> Floats:
-    """Rows in random order. One in eight is a point between two, which may lie in a gap."""
-    rng, size = np.random.default_rng(seed), max(_POOL * rank, _LEAST_POOL)
-    rows, ends = (
-        rng.choice(len(X), min(size, len(X)), replace=False),
-        rng.integers(len(X), size=(2, size // 8)),
-    )
-    return rng.permutation(np.vstack([X[rows], between(kernel, *X[ends])]))
+def off_rows(kernel: Resolved, X: Floats, count: int, seed: int) -> Floats:
+    """Points between two rows, which may lie in a gap."""
+    return between(kernel, *X[np.random.default_rng(seed).integers(len(X), size=(2, count))])
 
 
 def broad_terms(kernel: Resolved, X: Floats) -> tuple[int, ...]:
@@ -87,9 +82,15 @@ def broad_terms(kernel: Resolved, X: Floats) -> tuple[int, ...]:
 def inducing_points(
     kernel: Resolved, data: Data, rank: int, wanted: Floats | None = None
 ) -> Inducing:
-    """Up to `rank`, and fewer if they leave nothing to explain. The `wanted` join the pool."""
-    points, terms = pool(kernel, data.X, rank), broad_terms(kernel, data.X)
-    points = points if wanted is None else np.vstack([points, wanted])
+    """Up to `rank` rows, and fewer if they leave nothing to explain. The `wanted` may serve too.
+
+    With patches none should lie in a gap: blocks would claim to know the function there too well.
+    """
+    rng, terms = np.random.default_rng(0), broad_terms(kernel, data.X)
+    points = data.X[
+        rng.choice(len(data.X), min(max(_POOL * rank, _LEAST_POOL), len(data.X)), replace=False)
+    ]
+    points = points if wanted is None else rng.permutation(np.vstack([points, wanted]))
     description, enough = kernel.among(points).description, negligible(kernel, data, rank) / 4
 
     def chosen(without: Iterable[int], most: float) -> Floats:
