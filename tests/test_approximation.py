@@ -108,7 +108,7 @@ def test_an_update_is_near_a_fit_and_survives_a_file(added, tmp_path):
 def test_many_groups_leave_in_folds():
     groups = (POINTS * 8).astype(int) @ [1, 8]
     ours, exact = LOCAL.loo(groups), EXACT.loo(groups)
-    assert exact.score < ours.score < 1.3 * exact.score
+    assert 0.95 < ours.score / exact.score < 1.3  # a fold takes a tenth of the other rows too
     assert np.std(ours.residuals) == pytest.approx(1, abs=0.15)
 
 

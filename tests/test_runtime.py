@@ -33,7 +33,7 @@ def test_the_other_instruction_sets(isa):
             "kriging",
             "mixture",
             "structures",
-            "neighbors",
+            "approximation",
             "predictor",
             "toolkit",
         )
