@@ -116,6 +116,10 @@ public:
         for (Shelf& shelf : shelves_) shelf.experts.resize(fit.patches.size());
     }
 
+    Experts(const Experts&) = delete;
+    Experts& operator=(const Experts&) = delete;
+    ~Experts() { in_all_models -= shelves_[0].doubles + shelves_[1].doubles; }
+
     // A `sweep` over many cells evicts nothing, as each would leave just before its next use.
     std::shared_ptr<const Expert> at(Index cell, bool solving, bool sweep) {
         {
@@ -127,22 +131,31 @@ public:
         const std::scoped_lock lock(mutex_);
         Shelf& shelf = shelves_[solving ? 1 : 0];
         while (!sweep && shelf.doubles > fit_->kept) {
-            shelf.doubles -= std::exchange(shelf.experts[shelf.order.front()], nullptr)->doubles();
+            shelf.add(-std::exchange(shelf.experts[shelf.order.front()], nullptr)->doubles());
             shelf.order.pop_front();
         }
-        if (shelf.doubles <= fit_->kept && !shelf.experts[cell]) {
+        if (shelf.doubles <= fit_->kept && in_all_models <= most_in_all && !shelf.experts[cell]) {
             shelf.experts[cell] = expert;
             shelf.order.push_back(cell);
-            shelf.doubles += expert->doubles();
+            shelf.add(expert->doubles());
         }
         return expert;
     }
 
 private:
+    static constexpr Index most_in_all = Index{1}
+                                         << 28; // so that many targets cannot fill the memory
+    static inline constinit std::atomic<Index> in_all_models{0};
+
     struct Shelf {
         std::vector<std::shared_ptr<const Expert>> experts;
         std::deque<Index> order;
         Index doubles = 0;
+
+        void add(Index count) {
+            doubles += count;
+            in_all_models += count;
+        }
     };
 
     const PatchedFit* fit_;

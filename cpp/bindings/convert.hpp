@@ -79,7 +79,8 @@ public:
         Input view = view_of<const double>(
             arrays_.emplace_back(Array<double>(py::reinterpret_borrow<py::object>(source))));
         if (rows >= 0 && view.rows == 1) view = {view.data, rows, view.cols, 0, view.col_stride};
-        require(rows < 0 || view.rows == rows, "The model's arrays do not have matching shapes.");
+        require(rows < 0 || (view.rows == rows && view.cols > 0),
+                "The model's arrays do not have matching shapes.");
         return view;
     }
 

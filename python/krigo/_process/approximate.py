@@ -115,25 +115,18 @@ class ApproximateProcess(Process):
 
     def updated(self, X: Rows, y: Floats, known_noise: Floats) -> "ApproximateProcess":
         """The new rows form blocks of their own, and join the patches around them."""
-        model, size = self.model.extended(X, y, known_noise), self.method.size
-        new, (rows, bounds) = model.data.X[self.rows :], self.layout.blocks
-        cells = self.cells.extended(new, self.rows)
-        fresh = model.data.take(np.arange(self.rows, len(model.data.y)))
-        if not self.method.patched and len(
-            unexplained_rows(model.kernel, self.layout.inducing, fresh)
-        ):
-            return next(
-                (each for each in LADDER if each.rank > 2 * self.method.rank), LADDER[-1]
-            ).condition(model)
-        is_small = self.method.patched and len(cells.centres) == 1
-        if is_small or len(model.data.y) > _GROWTH * self.laid_out or cells.is_crowded(size):
-            return self.method.condition(
-                model,
-                None
-                if self.method.patched
-                else Layout(self.layout.inducing, blocks(model.data.X, cells.metric, size)),
-            )
-        added = blocks(new, cells.metric, size)
+        model, method = self.model.extended(X, y, known_noise), self.method
+        new, (rows, bounds) = (
+            model.data.take(np.arange(self.rows, len(model.data.y))),
+            self.layout.blocks,
+        )
+        if not method.patched and len(unexplained_rows(model.kernel, self.layout.inducing, new)):
+            return next(each for each in LADDER if each.rank >= method.rank).condition(model)
+        cells = self.cells.extended(new.X, self.rows)
+        has_outgrown = len(model.data.y) > _GROWTH * self.laid_out or cells.is_crowded(method.size)
+        if method.patched and (has_outgrown or len(cells.centres) == 1):
+            return method.condition(model)
+        added = blocks(new.X, cells.metric, method.size)
         added = added._replace(rows=added.rows + self.rows)
         solution = problem(
             model.kernel, model.data, layout=self.layout._replace(blocks=added)
