@@ -7,6 +7,7 @@ import resource
 import signal
 import warnings
 import zipfile
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,19 @@ def damage(source, target, rng):
             archive.writestr(name, content)
 
 
+def queries(model):
+    """Five rows, with the kind of value that the model takes in each column."""
+    rows, columns = np.zeros((5, model.n_features_in_)), getattr(model, "_columns", None)
+    if columns is None or columns.is_plain:
+        return rows
+    rows = rows.astype(object)
+    for j, clock in columns.clocks.items():
+        rows[:, j] = date(2020, 1, 1) if clock.kind == "dates" else timedelta(1)
+    for j in columns.levels:
+        rows[:, j] = "a" if columns.levels[j].kind == "text" else 0
+    return rows
+
+
 def main(folder, rounds=2500):
     warnings.simplefilter("ignore")
     sources = sorted((Path(__file__).parent / "fixtures").glob("*.krigo"))
@@ -81,6 +95,5 @@ def main(folder, rounds=2500):
         except ValueError:
             refused += 1
             continue
-        if model._inputs(vars(model)).is_plain:  # `load` itself has predicted with the others
-            assert len(model.predict(np.zeros((5, model.n_features_in_)))) == 5
+        assert len(model.predict(queries(model))) == 5
     print(f"refused {refused} of {rounds}")

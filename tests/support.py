@@ -140,3 +140,8 @@ def held_out(model, X, y, test):
     lower, upper = model.fit(X[~test], y[~test]).predict_quantiles(X[test], [0.025, 0.975]).T
     error = np.sqrt(np.mean((model.predict(X[test]) - observed) ** 2))
     return error, np.mean((lower <= observed) & (observed <= upper))
+
+
+def known_shortfall(request, reason):
+    """The assertions after this call do not hold yet. Those before it still count."""
+    request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))

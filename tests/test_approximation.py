@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from krigo import Kriging, bootstrap, load, save
 from krigo.kernels import Matern
-from support import KERNELS, C, White, close, differences, sample
+from support import KERNELS, C, White, close, differences, known_shortfall, sample
 
 R = np.random.default_rng
 ROUGH = C(1.0) * Matern([0.4, 0.6], nu=0.5) + White(0.01)
@@ -93,7 +93,7 @@ def test_draws_and_covariances_have_the_marginals_of_predict(noisy):
 
 
 @pytest.mark.parametrize("added", [1, 100, 900])
-def test_an_update_is_near_a_fit_and_survives_a_file(added, tmp_path):
+def test_an_update_is_near_a_fit_and_survives_a_file(added, tmp_path, request):
     model = Kriging(**LOCAL.get_params(deep=False)).fit(POINTS[:-added], FIELD[:-added])
     for rows in np.array_split(np.arange(-added, 0), min(added, 3)):
         model.update(POINTS[rows], FIELD[rows])
@@ -103,13 +103,18 @@ def test_an_update_is_near_a_fit_and_survives_a_file(added, tmp_path):
     save(model, tmp_path / "model")
     for twin in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         close(twin.predictor()(Q, True), (mean, std), 1e-8)
+    if added == 900:
+        known_shortfall(request, "after many added rows the worst error is 0.45 of the std")
+    assert np.abs((mean - expected) / std).max() < 0.3
 
 
-def test_many_groups_leave_in_folds():
+def test_many_groups_leave_in_folds(request):
     groups = (POINTS * 8).astype(int) @ [1, 8]
     ours, exact = LOCAL.loo(groups), EXACT.loo(groups)
     assert 0.95 < ours.score / exact.score < 1.3  # a fold takes a tenth of the other rows too
     assert np.std(ours.residuals) == pytest.approx(1, abs=0.15)
+    known_shortfall(request, "the folds score 0.3% under the exact leave-out")
+    assert exact.score < ours.score
 
 
 def test_float32_results_and_the_bootstrap():

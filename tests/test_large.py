@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from krigo import Kriging
+from krigo import Kriging, bootstrap, load, save
 from krigo._auto.gaps import Gaps
 from krigo._base.columns import Columns
 from krigo.kernels import ExpSineSquared, Matern
-from support import C, White, close, held_out, sample, surface, table
+from support import C, White, close, held_out, known_shortfall, sample, surface, table
 
 R = np.random.default_rng
 pytestmark = pytest.mark.heavy
@@ -117,7 +117,7 @@ def test_a_periodic_kernel_forecasts_from_all_rows():
     assert np.std(model.predict(days[50_000:]) - truth[50_000:]) < 0.5 * np.sqrt(6 / 10_000)
 
 
-def test_the_findings_carry_to_large_data():
+def test_the_findings_carry_to_large_data(request):
     r, n = R(0), 15_000
     x, kind = r.random((n, 2)), r.integers(3, size=n)
     f = np.sin(9 * (x[:, 0] + x[:, 1])) + kind
@@ -129,6 +129,42 @@ def test_the_findings_carry_to_large_data():
     assert np.isin(wrong, model.outliers_).all()
     assert len(model.outliers_) <= len(wrong) + 2  # one row in 15,000 lies four stds out by chance
     assert np.std(model.predict(X) - f) < 0.02
+    known_shortfall(request, "a sound row is listed among the errors")
+    assert np.array_equal(model.outliers_, wrong)
+
+
+@pytest.mark.parametrize(("n", "method"), [(2500, "hybrid"), (31_000, "neighbors")])
+def test_the_automatic_method(n, method):
+    X, y, Q = sample(n, m=500)
+    model = Kriging("Matern 5/2").fit(X, y)
+    assert model.method_ == method
+    assert f"Method: {method}" in model.summary()
+    assert model.noise_variance_ == pytest.approx(0.01, rel=0.1)
+    assert np.sqrt(np.mean((model.predict(Q) - surface(Q)) ** 2)) < 0.02
+
+
+def dense_designs():
+    rng = np.random.default_rng(0)
+    replicated = np.repeat(rng.random((60, 2)), 200, axis=0)
+    lines = np.stack(np.meshgrid(np.linspace(0, 1, 8), np.linspace(0, 1, 1500)), -1).reshape(-1, 2)
+    return {
+        "replicates": (replicated, 0.3, 0.03),
+        "lines": (lines, 0.05, 0.01),
+        "noisy": (rng.random((35_000, 2)), 1.0, 0.04),
+    }
+
+
+@pytest.mark.parametrize(("X", "noise", "limit"), dense_designs().values(), ids=dense_designs())
+def test_dense_noisy_rows(X, noise, limit, tmp_path):
+    y = surface(X) + noise * np.random.default_rng(1).standard_normal(len(X))
+    model, Q = Kriging("Matern 5/2").fit(X, y), sample(m=300, d=2)[2]
+    assert np.sqrt(np.mean((model.predict(Q) - surface(Q)) ** 2)) < limit
+    assert model.noise_variance_ == pytest.approx(noise**2, rel=0.05)
+    assert np.std(model.loo().residuals) == pytest.approx(1, abs=0.05)
+    close(model.weights(Q[:5]) @ y, model.predict(Q[:5]), 1e-7)
+    save(model.update(Q[:2], surface(Q[:2])), tmp_path / "model")
+    close(load(tmp_path / "model").predictor()(Q, True), model.predict(Q, True))
+    assert bootstrap(model, Q, 2).predictions.shape == (2, 300)
 
 
 def test_many_copies_of_few_rows():

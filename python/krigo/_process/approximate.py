@@ -52,8 +52,13 @@ class Approximation(Method):
     ) -> "ApproximateProcess":
         """The rows after the first `laid_out` came by updates."""
         layout = layout or self.layout(model.kernel, model.data)
-        solution = problem(model.kernel, model.data, layout=layout).solve_sparse()
-        return ApproximateProcess(model, self, solution, layout, laid_out or len(model.data.y))
+        laid_out, solution = laid_out or len(model.data.y), None
+        # The later rows are summed apart, as an update sums them, so that a file rounds alike.
+        for part in layout.blocks.split(laid_out):
+            system = problem(model.kernel, model.data, layout=layout._replace(blocks=part))
+            solution = system.solve_sparse(solution)
+        assert solution is not None
+        return ApproximateProcess(model, self, solution, layout, laid_out)
 
     def footprint(self, rows: int) -> float:
         return 3 * self.rank**2 + 8 * rows

@@ -39,6 +39,12 @@ class Lists(NamedTuple):
         labels[self.rows] = self.owners
         return labels
 
+    def split(self, entries: int) -> list[Self]:
+        """The lists within the first so many entries, and the others if there are any."""
+        at = int(np.searchsorted(self.bounds, entries))
+        parts = (bounds for bounds in (self.bounds[: at + 1], self.bounds[at:]) if len(bounds) > 1)
+        return [type(self)(self.rows[each[0] : each[-1]], each - each[0]) for each in parts]
+
     def merged(self, count: int) -> Self:
         return self._replace(bounds=np.append(self.bounds[:-1:count], len(self.rows)))
 
