@@ -43,7 +43,7 @@ inline void write_trend_and_response(const Trend& trend, const Matrix& X, Input 
     for (Index i = 0; i < X.rows; ++i) {
         trend.basis(X.row(i), 1, terms.data());
         for (Index k = 0; k < trend.size(); ++k) out(first + k, i) = terms[k];
-        out(first + trend.size(), i) = y(rows[i], 0);
+        for (Index t = 0; t < y.cols; ++t) out(first + trend.size() + t, i) = y(rows[i], t);
     }
 }
 

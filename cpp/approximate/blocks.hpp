@@ -31,7 +31,7 @@ public:
                 tile[row * W + row] += problem.noise(rows[i * W + row], 0);
         };
         if (!Cholesky(*C)(fill, 0)) return false;
-        whitened.assign_transposed(V, m + problem.trend.size() + 1);
+        whitened.assign_transposed(V, m + problem.trend.size() + problem.Y.cols);
         write_trend_and_response(problem.trend, X, problem.Y, rows, m, whitened);
         solve_forward(*C, whitened);
         return true;

@@ -11,7 +11,7 @@ namespace krigo::KRIGO_ISA {
 // Adds the blocks to the solution's sums.
 inline bool add_blocks(const Problem& problem, const Lists& blocks, const Basis& basis,
                        SparseSolution& solution) {
-    const Index size = basis.rank() + problem.trend.size() + 1,
+    const Index size = basis.rank() + problem.trend.size() + problem.Y.cols,
                 stripes = stripe_count(blocks, basis.rank());
     std::vector<Panels> grams(stripes);
     std::vector<double> log_dets(stripes);
@@ -31,33 +31,36 @@ inline bool add_blocks(const Problem& problem, const Lists& blocks, const Basis&
 }
 
 // Eliminates the m global weights, which leaves generalised least squares for the trend.
-inline bool find_root(Index m, bool restricted, SparseSolution& solution) {
+inline bool find_root(Index m, const Problem& problem, SparseSolution& solution) {
     const Matrix& gram = solution.gram;
-    const Index terms = gram.rows - m - 1;
+    const Index terms = problem.trend.size(), size = gram.rows - m;
     Factor<double> M(m);
     Cholesky cholesky(M);
     if (!factorize_entries(cholesky, M,
                            [&](Index j, Index i) { return gram(i, j) + (i == j ? 1 : 0); }))
         return false;
-    Matrix J(Input{gram.row(m), terms + 1, m, gram.cols}), rest(terms + 1, terms + 1);
+    Matrix J(Input{gram.row(m), size, m, gram.cols}), rest(size, size);
     RowSolver solve;
     solve(M, Direction::forward, J, {0, J.rows});
-    for (Index i = 0; i <= terms; ++i)
+    for (Index i = 0; i < size; ++i)
         for (Index k = 0; k <= i; ++k) rest(i, k) = gram(m + i, m + k) - dot(J.row(i), J.row(k), m);
-    TrendFit& trend = solution.trend = TrendFit(terms, 1);
+    TrendFit& trend = solution.trend = TrendFit(terms, size - terms);
     trend.assign(rest);
     double misfit = rest(terms, terms);
     for (Index k = 0; k < terms; ++k) misfit -= trend.coefficients(0, k) * rest(terms, k);
     solution.log_likelihood = trend.log_likelihood(
-        solution.rows, solution.log_det_R + log_determinant(M), misfit, restricted);
+        solution.rows, solution.log_det_R + log_determinant(M), misfit, problem.restricted);
 
     Matrix head(gram.rows, m);
     Matrix& root = solution.root = Matrix(gram.rows, gram.rows);
     for (Index i = 0; i < m; ++i) head(i, i) = 1;
-    for (Index i = 0; i <= terms; ++i)
+    for (Index i = 0; i < size; ++i)
         for (Index k = 0; k <= i; ++k) {
-            const double last = k < terms ? -trend.coefficients(0, k) : 1;
-            root(m + i, m + k) = i < terms ? trend.whitener(i, k) : last;
+            if (k >= terms && k != i) continue;
+            if (i < terms)
+                root(m + i, m + k) = trend.whitener(i, k);
+            else
+                root(m + i, m + k) = k < terms ? -trend.coefficients(i - terms, k) : 1;
             add_scaled(head.row(m + i), -root(m + i, m + k), J.row(k), m);
         }
     solve(M, Direction::backward, head, {0, head.rows});
@@ -74,7 +77,7 @@ inline SparseSolution sparse_solve(const Problem& problem, const Layout& layout,
     basis.factor = solution.factor;
     if ((known == nullptr && !basis.factorize()) ||
         !add_blocks(problem, layout.blocks, basis, solution) ||
-        !find_root(basis.rank(), problem.restricted, solution))
+        !find_root(basis.rank(), problem, solution))
         throw NotPositiveDefinite();
     solution.factor = basis.factor;
     return solution;
@@ -101,7 +104,7 @@ inline void sparse_leave_out(const Problem& problem, const Layout& layout,
                              double* variances) {
     revisit_blocks(
         problem, layout, solution, [&](const BlockSystem& system, std::span<const Index> rows) {
-            const Index count = std::ssize(rows), weights = solution.root.rows - 1;
+            const Index count = std::ssize(rows), weights = solution.weights();
             ExactSolution block{{}, system.C, Matrix(1, count), {}, Matrix(weights, count)};
             std::vector<Index> own(count);
             for (Index i = 0; i < count; ++i) {

@@ -24,7 +24,7 @@ public:
     bool solves() const { return posterior.model().factor != nullptr; }
     Index doubles() const {
         const ExactModel<double>& model = posterior.model();
-        return X_.rows * (X_.cols + model.covariance.features() + 2 +
+        return X_.rows * (X_.cols + model.covariance.features() + 2 * model.alpha.columns() +
                           (solves() ? X_.rows / 2 + 2 * model.terms() : 0));
     }
 
@@ -65,12 +65,12 @@ private:
         const Index m = fit.inducing.points.rows, terms = fit.trend.size(),
                     first = solving ? 0 : m + terms;
         const std::shared_ptr<const Factor<double>> J = joint_factor(fit, rows);
-        Panels given(terms + 1, std::ssize(rows)), sides(root.rows - first, X_.rows);
+        Panels given(terms + fit.y.cols, std::ssize(rows)), sides(root.rows - first, X_.rows);
         write_trend_and_response(fit.trend, take_rows(fit.X, rows), fit.y, rows, 0, given);
         for (Index i = first; i < root.rows; ++i) {
             for (Index k = 0; k < std::min(i + 1, m); ++k) sides(i - first, k) = -root(i, k);
             for (Index term = 0; term <= i - m; ++term)
-                for (Index k = 0; k < given.cols(); ++k)
+                for (Index k = 0; k < given.cols() && root(i, m + term) != 0; ++k)
                     sides(i - first, m + k) += root(i, m + term) * given(term, k);
         }
         for (Index j = m / W; j < J->panels(); ++j)
@@ -83,10 +83,11 @@ private:
             }
 
         const auto solution = std::make_shared<ExactSolution>();
-        std::vector<double> alpha(J->padded_size());
-        for (Index k = 0; k < X_.rows; ++k) alpha[k] = sides(sides.rows() - 1, k);
-        solve_backward(*J, alpha.data());
-        solution->alpha = Matrix(Input{alpha.data(), 1, X_.rows, X_.rows});
+        Matrix alpha(fit.y.cols, J->padded_size());
+        for (Index t = 0; t < alpha.rows; ++t)
+            for (Index k = 0; k < X_.rows; ++k) alpha(t, k) = sides(m + terms - first + t, k);
+        RowSolver()(*J, Direction::backward, alpha, {0, alpha.rows});
+        solution->alpha = Matrix(Input{alpha.row(0), alpha.rows, X_.rows, alpha.cols});
         if (!solving) return solution;
         solution->factor = J;
         solution->whitened = Matrix(m + terms, X_.rows); // the trend's rows come first

@@ -34,7 +34,7 @@ public:
         std::ranges::fill(result.gradient, 0.0);
         SparseSolution solution;
         if (!basis_.factorize() || !add_blocks(problem_, blocks_, basis_, solution) ||
-            !find_root(m_, problem_.restricted, solution))
+            !find_root(m_, problem_, solution))
             return;
         result.value = solution.log_likelihood;
         if (order == Order::value || size_ == 0 || !(result.value > floor)) return;

@@ -14,54 +14,58 @@ public:
     }
 
     bool predict(const FloatView& X, const Prediction& out) const override {
+        const Index targets = fit_.y.cols, step = most_means / targets;
+        const double scale = out.kind == Spread::certainty ? 1 : std::abs(y_scale(fit_.units, 0));
         std::atomic<bool> negative{false};
-        for (Index first = 0; first < X.rows; first += most_rows) {
-            const Routing routing(X, {first, std::min(first + most_rows, X.rows)}, fit_.units,
-                                  centres_);
-            Matrix found(2, std::ssize(routing.queries));
+        for (Index first = 0; first < X.rows; first += step) {
+            const Routing routing(X, {first, std::min(first + step, X.rows)}, fit_.units, centres_);
+            Matrix found(std::ssize(routing.queries), targets + 1);
             visit(routing, out.kind != Spread::none,
                   [&](const ExactPosterior& expert, Index cell, Input points) {
                       if (expert.predict(points, into(found, routing.visits_of(cell), out.kind)))
                           negative = true;
                   });
-            for (Index i = 0; i < routing.points.rows; ++i) {
-                const double mean = routing.blend(i, [&](Index v) { return found(0, v); });
-                write_mean(fit_.units, &mean, first + i, 1, out.mean);
-                if (out.kind == Spread::none) continue;
-                const double scale = out.kind == Spread::certainty ? 1 : y_scale(fit_.units, 0);
-                out.spread.set(first + i, 0, std::abs(scale) * blended_std(routing, i, found));
-            }
+            parallel_runs(routing.points.rows, 1000, [&](Range rows) {
+                std::vector<double> means(targets);
+                for (Index i = rows.begin; i < rows.end; ++i) {
+                    for (Index t = 0; t < targets; ++t)
+                        means[t] = routing.blend(i, [&](Index v) { return found(v, t); });
+                    write_mean(fit_.units, means.data(), first + i, 1, out.mean);
+                    if (out.kind != Spread::none)
+                        out.spread.set(first + i, 0, scale * blended_std(routing, i, found));
+                }
+            });
         }
         return negative;
     }
 
-    void gradient(const FloatView& X, Output mean, Output std) const override {
+    void gradient(const FloatView& X, Spread kind, Output mean, Output std) const override {
         const Routing routing(X, {0, X.rows}, fit_.units, centres_);
         const Index d = X.cols, visits = std::ssize(routing.queries);
-        Matrix found(2, visits), slopes(visits, 2 * d);
+        Matrix found(visits, 2), slopes(visits, 2 * d);
         visit(routing, bool(std), [&](const ExactPosterior& expert, Index cell, Input points) {
             const Range own = routing.visits_of(cell);
-            expert.predict(points, into(found, own, std ? Spread::noisy : Spread::none));
-            expert.gradient(points, {slopes.row(own.begin), own.size(), d, 2 * d},
+            expert.predict(points, into(found, own, kind));
+            expert.gradient(points, kind, {slopes.row(own.begin), own.size(), d, 2 * d},
                             std ? Output{slopes.row(own.begin) + d, own.size(), d, 2 * d}
                                 : Output{});
         });
         Sharing sharing(centres_);
         for (Index i = 0; i < X.rows; ++i) {
-            const double centre = routing.blend(i, [&](Index v) { return found(0, v); }),
+            const double centre = routing.blend(i, [&](Index v) { return found(v, 0); }),
                          spread = blended_std(routing, i, found);
             const Index count = std::ssize(sharing.at(routing.points.row(i)));
             for (Index j = 0; j < d; ++j) {
                 double of_mean = routing.blend(i, [&](Index v) { return slopes(v, j); });
                 double of_half_variance =
-                    routing.blend(i, [&](Index v) { return found(1, v) * slopes(v, d + j); });
+                    routing.blend(i, [&](Index v) { return found(v, 1) * slopes(v, d + j); });
                 for (Index k = 1; k < count; ++k) {
                     const Index v = routing.visits[routing.shares_of(i).begin + k];
                     const double slope = sharing.slope(
                         k, {&fit_.centres(0, j), fit_.centres.rows, 1, fit_.centres.row_stride},
                         fit_.metric(j, 0));
-                    of_mean += slope * (found(0, v) - centre);
-                    of_half_variance += slope * (found(1, v) * found(1, v) - spread * spread) / 2;
+                    of_mean += slope * (found(v, 0) - centre);
+                    of_half_variance += slope * (found(v, 1) * found(v, 1) - spread * spread) / 2;
                 }
                 const double scale =
                     y_scale(fit_.units, 0) / (fit_.units.x_scale ? fit_.units.x_scale(j, 0) : 1);
@@ -74,7 +78,7 @@ public:
     void simulate(const FloatView& X, Input normals, Output out) const override {
         const Routing routing(X, {0, X.rows}, fit_.units, centres_);
         const Simulation simulation(routing.points, fit_.metric, normals, out);
-        Matrix found(2, std::ssize(routing.queries));
+        Matrix found(std::ssize(routing.queries), 2);
         visit(routing, true, [&](const ExactPosterior& expert, Index cell, Input points) {
             expert.predict(points, into(found, routing.visits_of(cell), Spread::latent));
             std::vector<Index> at_home;
@@ -120,7 +124,7 @@ public:
     }
 
 private:
-    static constexpr Index most_rows = Index{1} << 21; // that are routed at a time
+    static constexpr Index most_means = Index{1} << 21; // that are found at a time
 
     // Calls work(expert, cell, its queries) for each cell that has any.
     template <class Work>
@@ -134,14 +138,15 @@ private:
         });
     }
 
-    // Row 0 of `found` takes the means of some visits, and row 1 their spreads.
+    // Each visit has a row of `found`, which takes its means and then its spread.
     static Prediction into(Matrix& found, Range visits, Spread kind) {
-        return {Output{found.row(0) + visits.begin, visits.size(), 1, 1},
-                Output{found.row(1) + visits.begin, visits.size(), 1, 1}, kind};
+        const Index targets = found.cols - 1;
+        return {Output{found.row(visits.begin), visits.size(), targets, found.cols},
+                Output{found.row(visits.begin) + targets, visits.size(), 1, found.cols}, kind};
     }
 
     static double blended_std(const Routing& routing, Index query, const Matrix& found) {
-        return std::sqrt(routing.blend(query, [&](Index v) { return found(1, v) * found(1, v); }));
+        return std::sqrt(routing.blend(query, [&](Index v) { return found(v, 1) * found(v, 1); }));
     }
 
     PatchedFit fit_;

@@ -61,10 +61,10 @@ inline py::array zeros(Index rows, Index cols) {
 }
 
 inline void require_solution(const SparseSolution& solution, const Inducing& inducing,
-                             const Trend& trend) {
+                             const Trend& trend, Index targets) {
     const Index rank = inducing.points.rows;
     require(rank > 0 && solution.factor->size() == rank &&
-                solution.root.rows == rank + trend.size() + 1,
+                solution.root.rows == rank + trend.size() + targets,
             "The solution does not match the model.");
 }
 
@@ -144,6 +144,7 @@ auto without_gil(Work work) {
 
 void bind_runtime(py::module_& module);
 void bind_kernels(py::module_& module);
+void bind_waves(py::module_& module);
 void bind_factor(py::module_& module);
 void bind_solutions(py::module_& module);
 void bind_search(py::module_& module);

@@ -31,9 +31,7 @@ public:
         posterior_ = joint_.get();
     }
 
-    py::list gradient(const py::array& X, bool with_std) const {
-        return slopes(*joint_, X, with_std);
-    }
+    py::list gradient(const py::array& X, int kind) const { return slopes(*joint_, X, kind); }
 
     py::array covariance(py::array X, bool noisy, double factor) const {
         const FloatView queries = read_queries(X);

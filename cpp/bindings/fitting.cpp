@@ -25,13 +25,21 @@ public:
         return without_gil([&] { return engine().solve(problem_, known); });
     }
 
+    // With the factor of these very rows. A solution that does not keep it gives means alone.
+    ExactSolution solve_with(const std::shared_ptr<Factor<double>>& factor, bool keep) const {
+        require(factor != nullptr && factor->size() == problem_.X.rows,
+                "L_ does not match X_train_.");
+        ExactSolution solution = without_gil([&] { return engine().solve_with(problem_, factor); });
+        if (!keep) solution.factor = nullptr;
+        return solution;
+    }
+
     // From here on, the methods for the approximation use these inducing points and blocks.
     void lay_out(py::handle inducing, py::handle blocks) {
         const Layout layout{keep_.inducing(inducing, problem_.X.cols),
                             keep_.lists(blocks, problem_.X.rows)};
-        require(problem_.Y.cols == 1 &&
-                    std::ranges::adjacent_find(layout.blocks.bounds) == layout.blocks.bounds.end(),
-                "Expected one target, and no empty block.");
+        require(std::ranges::adjacent_find(layout.blocks.bounds) == layout.blocks.bounds.end(),
+                "Expected no empty block.");
         layout_ = layout;
     }
 
@@ -64,7 +72,8 @@ public:
 
     // With a range of the response, theta ends in the strength of its bend.
     std::unique_ptr<Likelihood> likelihood(double middle, double half) const {
-        require(half == 0 || problem_.Y.cols == 1, "Only one target can be bent.");
+        require(problem_.Y.cols == 1 || (half == 0 && !layout_.inducing.points),
+                "Only one target can be bent or approximated.");
         if (layout_.inducing.points)
             return engine().sparse_likelihood(problem_, layout_, {middle, half});
         return engine().exact_likelihood(problem_, {middle, half});
@@ -94,7 +103,7 @@ public:
 
 private:
     void check(const SparseSolution& solution) const {
-        require_solution(solution, layout_.inducing, problem_.trend);
+        require_solution(solution, layout_.inducing, problem_.trend, problem_.Y.cols);
     }
 
     Keeper keep_;
@@ -110,6 +119,7 @@ void bind_fitting(py::module_& module) {
              "kernel"_a, "X"_a, "y"_a, "noise"_a = 0.0, "trend"_a = py::none(),
              "restricted"_a = false)
         .def("solve", &OwnedProblem::solve, "known"_a = py::none())
+        .def("solve_with", &OwnedProblem::solve_with, "factor"_a, "keep"_a)
         .def("lay_out", &OwnedProblem::lay_out)
         .def("solve_sparse", &OwnedProblem::solve_sparse, "known"_a = py::none())
         .def("leave_out", &OwnedProblem::leave_out)

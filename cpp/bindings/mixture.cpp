@@ -31,6 +31,16 @@ py::dict fields(const Transform& self) {
                     "least"_a = self.least, "most"_a = self.most);
 }
 
+template <double (Transform::*Map)(double) const>
+py::array elementwise(const Transform& self, const Contiguous<double>& values) {
+    py::array_t<double> out(std::vector(values.shape(), values.shape() + values.ndim()));
+    const auto work = [&, in = span_of(values), first = out.mutable_data()] {
+        std::ranges::transform(in, first, [&](double value) { return (self.*Map)(value); });
+    };
+    values.size() < 10000 ? work() : without_gil(work);
+    return out;
+}
+
 // The views of means and stds, checked against the mixture.
 std::pair<Input, Input> read(const Mixture& mixture, py::handle means, py::handle stds,
                              Keeper& keep) {
@@ -85,9 +95,9 @@ void bind_mixture(py::module_& module) {
         .def_readonly("gain", &Transform::gain)
         .def_readonly("least", &Transform::least)
         .def("fields", fields)
-        .def("forward", py::vectorize(&Transform::forward))
-        .def("slope", py::vectorize(&Transform::slope))
-        .def("inverse", py::vectorize(&Transform::inverse))
+        .def("forward", elementwise<&Transform::forward>)
+        .def("slope", elementwise<&Transform::slope>)
+        .def("inverse", elementwise<&Transform::inverse>)
         .def(py::pickle([](const Transform& self) { return py::make_tuple(fields(self)); },
                         [](const py::tuple& state) {
                             return py::type::of<Transform>()(**state[0]).cast<Transform>();

@@ -5,6 +5,7 @@ PYBIND11_MODULE(_core, module) {
     module.doc() = "krigo's native core. Private: it may change in any release.";
     bind_runtime(module);
     bind_kernels(module);
+    bind_waves(module);
     bind_factor(module);
     bind_solutions(module);
     bind_search(module);

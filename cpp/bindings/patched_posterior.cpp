@@ -20,19 +20,18 @@ public:
         fit.centres = keep_(cells.attr("centres"));
         fit.patches = keep_.lists(cells.attr("patches"), rows_);
         fit.kept = kept;
-        require_solution(*solution, fit.inducing, fit.trend);
+        require_solution(*solution, fit.inducing, fit.trend, fit.y.cols);
         require(fit.centres.rows == fit.patches.size() && fit.centres.cols == inputs_ &&
                     fit.centres.rows > 0,
                 "The cells do not match the model.");
-        weights_ = solution->root.rows - 1;
+        weights_ = solution->weights();
+        solves_ = targets_ == 1;
         may_be_brief_ = false; // it may have to build an expert
         patched_ = without_gil([&] { return engine().patched_posterior(std::move(fit)); });
         posterior_ = patched_.get();
     }
 
-    py::list gradient(const py::array& X, bool with_std) const {
-        return slopes(*patched_, X, with_std);
-    }
+    py::list gradient(const py::array& X, int kind) const { return slopes(*patched_, X, kind); }
 
     py::array simulate(py::array X, const Array<double>& normals) const {
         const FloatView queries = read_queries(X);

@@ -80,8 +80,10 @@ py::array OwnedPosterior::result(const py::object& given, Index rows) const {
 }
 
 py::list OwnedPosterior::slopes(const DifferentiablePosterior& posterior, py::array X,
-                                bool with_std) const {
+                                int kind) const {
     const FloatView queries = read_queries(X);
+    const auto spread = static_cast<Spread>(kind);
+    const bool with_std = spread != Spread::none;
     if (with_std) require_factor();
     py::list arrays;
     const auto add = [&] {
@@ -90,7 +92,7 @@ py::list OwnedPosterior::slopes(const DifferentiablePosterior& posterior, py::ar
         return Output{array.mutable_data(), queries.rows, inputs_ * targets_, inputs_ * targets_};
     };
     const Output of_mean = add(), of_std = with_std ? add() : Output{};
-    without_gil([&] { posterior.gradient(queries, of_mean, of_std); });
+    without_gil([&] { posterior.gradient(queries, spread, of_mean, of_std); });
     return arrays;
 }
 

@@ -25,7 +25,7 @@ protected:
     FloatView read_queries(py::array& X) const;
     py::array result(const py::object& given, Index rows) const;
     // The slopes of the mean and, if asked, of the std: each (m, d, t).
-    py::list slopes(const DifferentiablePosterior& posterior, py::array X, bool with_std) const;
+    py::list slopes(const DifferentiablePosterior& posterior, py::array X, int kind) const;
     void require_factor() const { require(solves_, "L_ does not match X_train_."); }
 
     Keeper keep_;

@@ -101,8 +101,7 @@ void bind_solutions(py::module_& module) {
         .def("leave_out", leave_out)
         .def(py::pickle(&exact_fields, &exact_from_fields));
     py::classh<SparseSolution, Solution>(module, "SparseSolution")
-        .def_property_readonly("weights",
-                               [](const SparseSolution& self) { return self.root.rows - 1; })
+        .def_property_readonly("weights", &SparseSolution::weights)
         .def(py::pickle(&sparse_fields, &sparse_from_fields));
 }
 

@@ -15,10 +15,13 @@ struct Engine {
     void (*kernel_matrix)(Kernel, Input X, Input Y, Output);
     void (*kernel_gradient)(Kernel, Input X, Output);
     void (*kernel_diagonal)(Kernel, Input X, bool noisy, double* out);
+    void (*embed)(Kernel, Input anchor, Input X, Output);
+    void (*sum_waves)(Input points, Input frequencies, Input heights, Output);
     void (*weighted_average)(const Problem&, double sharpness, const FloatView& X, Output mean,
                              Output weights);
 
     ExactSolution (*solve)(const Problem&, const Factor<double>* known);
+    ExactSolution (*solve_with)(const Problem&, const std::shared_ptr<const Factor<double>>&);
     void (*inverse)(const Factor<double>&, Output);
     void (*leave_out)(const ExactSolution&, View<const Index> labels, double* errors,
                       double* variances);

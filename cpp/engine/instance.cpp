@@ -9,6 +9,7 @@
 #include "exact/resampling.hpp"
 #include "exact/smoother.hpp"
 #include "kernel/matrix.hpp"
+#include "kernel/waves.hpp"
 #include "optimize/sampling.hpp"
 #include "optimize/trust_region.hpp"
 #include "simd/peak.hpp"
@@ -23,8 +24,11 @@ constinit const Engine KRIGO_ENGINE{
     .kernel_matrix = KRIGO_ISA::kernel_matrix,
     .kernel_gradient = KRIGO_ISA::kernel_gradient,
     .kernel_diagonal = KRIGO_ISA::kernel_diagonal,
+    .embed = KRIGO_ISA::embed,
+    .sum_waves = KRIGO_ISA::sum_waves,
     .weighted_average = KRIGO_ISA::weighted_average,
     .solve = KRIGO_ISA::solve,
+    .solve_with = KRIGO_ISA::solve_with,
     .inverse = KRIGO_ISA::inverse,
     .leave_out = KRIGO_ISA::leave_out,
     .exact_likelihood = KRIGO_ISA::exact_likelihood,

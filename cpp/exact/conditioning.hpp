@@ -143,8 +143,13 @@ private:
     RowSolver solve_;
 };
 
+inline ExactSolution solve_with(const Problem& problem,
+                                const std::shared_ptr<const Factor<double>>& L) {
+    return Solver(problem).solution(L);
+}
+
 inline ExactSolution solve(const Problem& problem, const Factor<double>* known) {
-    return Solver(problem).solution(std::make_shared<Factor<double>>(factorize(problem, known)));
+    return solve_with(problem, std::make_shared<Factor<double>>(factorize(problem, known)));
 }
 
 } // namespace krigo::KRIGO_ISA

@@ -19,10 +19,11 @@ public:
     const ExactModel<double>& model() const { return model_; }
 
     // Leaves v in batch.sides, and s in batch.trend_terms.
-    void condition(const FloatView& X, const Queries& batch, Evaluator<double>& evaluator) const {
+    void condition(const FloatView& X, const Queries& batch, Evaluator<double>& evaluator,
+                   Spread kind = Spread::noisy) const {
         model_.correlate(X, batch, evaluator);
         solve_forward(*model_.factor, Sides<double>{batch.sides});
-        model_.find_variance(batch, Spread::noisy, evaluator);
+        model_.find_variance(batch, kind, evaluator);
     }
 
     bool predict(const FloatView& X, const Prediction& out) const override {
@@ -73,7 +74,7 @@ public:
         });
     }
 
-    void gradient(const FloatView& X, Output mean, Output std) const override {
+    void gradient(const FloatView& X, Spread kind, Output mean, Output std) const override {
         parallel(panel_count<double>(X.rows), 3 * flops(X, std ? 1 : 0), [&](Tasks& tasks) {
             Evaluator<double> evaluator(model_.covariance);
             Workspace workspace(model_, 1, bool(std));
@@ -81,14 +82,14 @@ public:
             for (Index p = 0; tasks.next(p);) {
                 const Queries batch = workspace.batch(0, p * W);
                 if (std) {
-                    find_weights(X, batch, evaluator);
+                    find_weights(X, batch, evaluator, kind);
                     find_multipliers(model_.fit, batch.trend_terms, W);
                 } else {
                     read_queries(X, batch.first, W, model_.fit.units, batch.coordinates);
                     model_.covariance.embed(batch.coordinates, W, batch.features);
                 }
                 slopes.start(batch.coordinates, std ? batch.trend_terms : nullptr);
-                add_kernel_slopes(batch, evaluator, slopes);
+                add_kernel_slopes(batch, kind == Spread::noisy, evaluator, slopes);
                 slopes.write(batch.variance, batch.first, mean, std);
             }
         });
@@ -101,9 +102,9 @@ private:
     }
 
     // Leaves w in batch.sides.
-    void find_weights(const FloatView& X, const Queries& batch,
-                      Evaluator<double>& evaluator) const {
-        condition(X, batch, evaluator);
+    void find_weights(const FloatView& X, const Queries& batch, Evaluator<double>& evaluator,
+                      Spread kind = Spread::noisy) const {
+        condition(X, batch, evaluator, kind);
         const Matrix& Q = model_.fit.solution->whitened;
         for (Index k = 0; k < Q.rows; ++k)
             for (Index i = 0; i < Q.cols; ++i)
@@ -111,7 +112,7 @@ private:
         solve_backward(*model_.factor, Sides<double>{batch.sides});
     }
 
-    void add_kernel_slopes(const Queries& batch, Evaluator<double>& evaluator,
+    void add_kernel_slopes(const Queries& batch, bool noisy, Evaluator<double>& evaluator,
                            Slopes& slopes) const {
         for (Index p = 0; p < model_.points.panels(); ++p) {
             const AllPairs<double> pairs = model_.points.against(batch.features, p);
@@ -128,7 +129,7 @@ private:
                 block.write(slopes.variance(column));
             });
         }
-        evaluator.derivatives(self_pairs(batch.features, W, true), By::inputs,
+        evaluator.derivatives(self_pairs(batch.features, W, noisy), By::inputs,
                               [&](Index column, const double* half) {
                                   add_scaled(slopes.variance(column), 1, half, W);
                               });

@@ -41,10 +41,13 @@ struct Layout {
 struct SparseSolution : Solution {
     std::shared_ptr<const Factor<double>> factor; // L
     Matrix gram;                                  // the lower triangle of [U y]' R^-1 [U y]
-    // Lower triangular: rows B' with B B' the covariance of w, and then (-w', 1).
+    // Lower triangular: rows B' with B B' the covariance of w, and then (-w', 1). Several targets
+    // each have such a last row. They give means alone.
     Matrix root;
     double log_det_R = 0;
     Index rows = 0;
+
+    Index weights() const { return root.rows - trend.coefficients.rows; }
 };
 
 // A point is shared among its nearest centres, within this band of the way to the last compared.

@@ -11,12 +11,9 @@ namespace {
 
 template <class Visit>
 void for_each_row(Index rows, double flops_per_row, Visit visit) {
-    constexpr Index stride = 256;
-    parallel_for(ceil_div(rows, stride), flops_per_row * static_cast<double>(rows),
-                 [&](Index task, int) {
-                     for (Index i = task * stride; i < std::min((task + 1) * stride, rows); ++i)
-                         visit(i);
-                 });
+    parallel_runs(rows, flops_per_row, [&](Range run) {
+        for (Index i = run.begin; i < run.end; ++i) visit(i);
+    });
 }
 
 struct Probability {

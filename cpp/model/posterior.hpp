@@ -48,8 +48,8 @@ public:
 
 class DifferentiablePosterior : public Posterior {
 public:
-    // Results are m x (d t), target fastest. `std` may be empty, and is that of Spread::noisy.
-    virtual void gradient(const FloatView& X, Output mean, Output std) const = 0;
+    // Results are m x (d t), target fastest. `std` is empty for Spread::none.
+    virtual void gradient(const FloatView& X, Spread kind, Output mean, Output std) const = 0;
 };
 
 class JointPosterior : public DifferentiablePosterior {

@@ -61,6 +61,15 @@ void parallel_for(Index tasks, double flops, Body body) {
     });
 }
 
+// Calls body(range) for runs of rows that together cover them all.
+template <class Body>
+void parallel_runs(Index rows, double flops_per_row, Body body) {
+    constexpr Index stride = 256;
+    parallel_for(
+        ceil_div(rows, stride), flops_per_row * static_cast<double>(rows),
+        [&](Index task, int) { body(Range{task * stride, std::min((task + 1) * stride, rows)}); });
+}
+
 // Workspaces that outlive a job, each made when its seat is first taken.
 template <class Workspace>
 class PerSeat {

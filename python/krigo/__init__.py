@@ -14,7 +14,12 @@ from importlib import import_module
 from types import ModuleType
 
 from krigo import kernels
+from krigo._analysis.average import average
 from krigo._analysis.bootstrap import Bootstrap, bootstrap
+from krigo._analysis.estimate import Estimate
+from krigo._analysis.exceedance import exceedance
+from krigo._analysis.sensitivity import Sensitivity, sensitivity
+from krigo._analysis.suggest import suggest
 from krigo._auto.candidates import Candidate
 from krigo._base.threads import __version__, show_config
 from krigo._estimators.kriging import Kriging
@@ -22,6 +27,7 @@ from krigo._estimators.regressor import GaussianProcessRegressor
 from krigo._estimators.scaled import ScaledGaussianProcessRegressor
 from krigo._estimators.weighted_average import WeightedAverageRegressor
 from krigo._process.leave_out import LeaveOut
+from krigo._serving.functions import Functions
 from krigo._serving.predictor import Predictor
 from krigo._storage.files import load, save
 from krigo.kernels._candidates import build_kriging_candidate_kernels
@@ -30,20 +36,27 @@ from krigo.kernels._resolved import kernel_matrix
 __all__ = [
     "Bootstrap",
     "Candidate",
+    "Estimate",
+    "Functions",
     "GaussianProcessRegressor",
     "Kriging",
     "LeaveOut",
     "Predictor",
     "ScaledGaussianProcessRegressor",
+    "Sensitivity",
     "WeightedAverageRegressor",
     "__version__",
+    "average",
     "bootstrap",
     "build_kriging_candidate_kernels",
+    "exceedance",
     "kernel_matrix",
     "kernels",
     "load",
     "save",
+    "sensitivity",
     "show_config",
+    "suggest",
 ]
 
 

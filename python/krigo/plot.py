@@ -17,13 +17,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.stats import norm
 from sklearn.utils import check_scalar
 
+from krigo._analysis import sensitivity as sobol
 from krigo._analysis import variogram as semivariances
 from krigo._analysis.view import View
+from krigo._base.targets import target_position
 from krigo._base.typing import Floats
 from krigo._estimators.kriging import Kriging
 from krigo._process.protocol import LATENT, NOISY
 
-__all__ = ["candidates", "diagnostics", "slices", "surface", "variogram"]
+__all__ = ["candidates", "diagnostics", "sensitivity", "slices", "surface", "variogram"]
 
 _MOST_TICKS = 30
 
@@ -52,7 +54,7 @@ def _label(ax: Axes, x: str, y: str = "") -> None:
 
 def _values(view: View, column: int, numbers: Floats) -> Any:
     clock = view.columns.clocks.get(column)
-    return clock.dates(numbers) if clock and clock.kind == "dates" else numbers
+    return clock.times(numbers) if clock and clock.kind == "dates" else numbers
 
 
 def _mark(axis: Axis, view: View, column: int) -> None:
@@ -362,4 +364,48 @@ def candidates(model: Kriging, *, target: int | str = 0, ax: Axes | None = None)
     panel.yaxis.set_inverted(True)
     panel.margins(x=0.25)
     _label(panel, "leave-one-out MSE / variance (lower is better)")
+    return panel
+
+
+def sensitivity(
+    result: Any, *, level: float = 0.95, target: int | str = 0, ax: Axes | None = None
+) -> Axes:
+    """First-order and total Sobol indices with their intervals, the largest total on top.
+
+    Parameters
+    ----------
+    result : Sensitivity, or a fitted Gaussian process estimator of krigo
+        For an estimator, the inputs are uniform over their training range.
+    level : float, default=0.95
+    target : int or str, default=0
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = krigo.plot.sensitivity(krigo.sensitivity(krigo.Kriging().fit(X, y)))
+    """
+    if not isinstance(result, sobol.Sensitivity):
+        result = sobol.sensitivity(result)
+    own, count = target_position(target, result.targets, len(result.targets)), len(result.inputs)
+    first_order, total = (
+        np.reshape([each.value, *each.interval(level)], (3, count, -1))[..., own]
+        for each in (result.first_order, result.total)
+    )
+    order = np.argsort(-total[0], kind="stable")[:_MOST_TICKS]
+    panel: Axes = _axes(ax, 1)[0]
+    for (value, lower, upper), shift, label in (
+        (first_order, -0.2, "alone"),
+        (total, 0.2, "total"),
+    ):
+        positions = np.arange(len(order)) + shift
+        panel.barh(positions, value[order], 0.4, label=label)
+        panel.hlines(positions, lower[order], upper[order], color="k", lw=1)
+    panel.set_yticks(range(len(order)), [result.inputs[j] for j in order], parse_math=False)
+    panel.yaxis.set_inverted(True)
+    panel.legend(fontsize="small", loc="lower right")
+    _label(panel, f"share of the variance, with {100 * level:g}% intervals")
     return panel

@@ -12,10 +12,11 @@ from scipy.interpolate import make_interp_spline
 from scipy.special import ndtr, ndtri
 from sklearn.utils import check_random_state, check_scalar
 
+from krigo._analysis.view import require_process
 from krigo._base.memory import require_memory
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices, Rows, Seed
-from krigo._estimators.methods import GaussianProcessMethods, by_target
+from krigo._estimators.methods import by_target
 from krigo._model.data import Model
 from krigo._model.jitter import with_least_jitter
 from krigo._model.replicates import originals, sites
@@ -113,10 +114,8 @@ def bootstrap(
     >>> result = krigo.bootstrap(krigo.Kriging().fit(X, y), [[0.2, 0.7]], 200, random_state=0)
     >>> lower, upper = result.interval(0.95)
     """
-    if not isinstance(model, GaussianProcessMethods):
-        raise TypeError(f"model must be a Gaussian process estimator of krigo, got {type(model)}.")
     check_scalar(n_resamples, "n_resamples", (int, np.integer), min_val=1)
-    fitted, queries = model._model_and_queries(X)
+    fitted, queries = require_process(model)._model_and_queries(X)
     size = 2 * (n_resamples + len(_SCORES)) * len(queries) * fitted.targets
     require_memory(size, "Holding these predictions", "Ask for fewer resamples or rows.")
     seed = int(check_random_state(random_state).randint(2**31))

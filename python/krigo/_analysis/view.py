@@ -1,5 +1,6 @@
 """One target of a fitted model, in the columns and units of the user's table."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,27 +8,33 @@ import numpy as np
 from krigo._base.columns import Columns
 from krigo._base.table import Table
 from krigo._base.targets import target_position
-from krigo._base.typing import Floats
+from krigo._base.typing import Floats, Rows
 from krigo._base.validation import refuse_masked
 from krigo._estimators.methods import GaussianProcessMethods
 from krigo._process.protocol import MEAN_ONLY
+
+
+def require_process(model: Any) -> GaussianProcessMethods:
+    if not isinstance(model, GaussianProcessMethods):
+        raise TypeError(f"model must be a Gaussian process estimator of krigo, got {type(model)}.")
+    return model
 
 
 class View:
     """Rows are numbers: days for times, and the numbers of levels. `at` is a typical one."""
 
     def __init__(self, model: Any, target: int | str, at: Any = None) -> None:
-        if not isinstance(model, GaussianProcessMethods):
-            raise TypeError(
-                f"model must be a Gaussian process estimator of krigo, got {type(model)}."
-            )
-        state = model.__dict__
+        state = require_process(model).__dict__
         self.model, labels = model._predictive(state), state.get("_target_names")
         self.target = target_position(target, labels, self.model.targets)
         self.response = labels[self.target] if labels else "response"
+        self.targets = [*map(str, labels or range(self.model.targets))]
+        self.library = state.get("_frame_library")
+        if self.model.width is None:
+            raise ValueError("This needs a model of numeric inputs.")
         self.columns: Columns = state.get("_columns", Columns())
         X, y = self.model.training_data()
-        self.X, self.y = self.columns.globe.restore(X) if self.columns.globe else X, self.own(y)
+        self.X, self.y = self.from_points(X), self.own(y)
         self.names = [*state.get("feature_names_in_", (f"x{j}" for j in range(self.X.shape[1])))]
         self.at = np.median(self.X, axis=0)
         for j in self.columns.levels:
@@ -43,17 +50,25 @@ class View:
             if len(values) != len(self.names):
                 raise ValueError(f"at must give one value for each of the {len(self.at)} inputs.")
             at = dict(enumerate(values))
-        given, row = (
-            {self.position(key): value for key, value in at.items()},
-            self.at.astype(object),
-        )
-        for column, value in given.items():
-            (row[column],) = np.ravel(value)
+        for key, value in at.items():
+            (self.at[column],) = self.numbers(column := self.position(key), [value])
+
+    def numbers(self, column: int, values: Sequence[Any]) -> Floats:
+        """Reads values of one input."""
+        rows = np.tile(self.at, (len(values), 1)).astype(object)
+        for i, value in enumerate(values):
+            (rows[i, column],) = np.ravel(value)
+        clocks, levels = self.columns.clocks, self.columns.levels
         readers = Columns(
-            {j: each for j, each in self.columns.clocks.items() if j in given},
-            {j: each for j, each in self.columns.levels.items() if j in given},
+            {j: clocks[j] for j in {column} & {*clocks}},
+            {j: levels[j] for j in {column} & {*levels}},
         )
-        self.at = readers.in_numbers(Table(row[None]))[0].astype(np.float64)
+        numbers = readers.in_numbers(Table(rows, self.names))[:, column]
+        return np.asarray(numbers, dtype=np.float64)
+
+    def from_points(self, points: Rows) -> Floats:
+        points = np.array(points, dtype=np.float64)
+        return self.columns.globe.restore(points) if self.columns.globe else points
 
     def own(self, values: Floats) -> Floats:
         return values.reshape(len(values), -1)[:, self.target]

@@ -101,7 +101,8 @@ class Automatic:
         ensemble = Ensemble(members, weights, trials, target)
 
         # What the members leave of the budget goes to draws of their hyperparameters.
-        spare = (COST_LIMIT - prices[weights > 0, 0].sum()) / (weights @ prices[:, 0])
+        left = COST_LIMIT - prices[weights > 0].sum(axis=0)
+        spare = max(np.min(left / (weights @ prices + 1e-9)), 0)
         spare = min(spare, _MOST_COMPONENTS - len(ensemble.members))
         if not fits_in_memory(
             settings.targets * (len(ensemble.members) + spare) * EXACT.footprint(n)

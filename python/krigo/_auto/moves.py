@@ -11,6 +11,7 @@ from krigo._auto.fits import Fit, fit
 from krigo._auto.hints import Hints
 from krigo._auto.outliers import without_outliers
 from krigo._base.typing import Floats
+from krigo._process.protocol import MEAN_ONLY
 from krigo._search.posterior import Values
 from krigo._search.priors import BEND
 from krigo.kernels._structure import MOST_LEVELS, Inputs, Key, varying_noise
@@ -56,7 +57,7 @@ def _each(role: str, inputs: Inputs, value: float) -> Values:
 def _turned(base: Fit, inputs: Inputs) -> Fit | None:
     """The new axis starts along a principal direction of the mean's gradients."""
     count = len(base.structure.turned)
-    slopes: Floats = base.component().process.gradient(base.model.data.X[:200], False)[0][
+    slopes: Floats = base.component().process.gradient(base.model.data.X[:200], MEAN_ONLY)[0][
         :, inputs, 0
     ]
     direction = np.linalg.eigh(np.einsum("ij,ik->jk", slopes, slopes))[1][:, -1 - count]

@@ -19,7 +19,7 @@ _TEMPERATURE = 3.0  # in rows' worth of score: differences below it may be chanc
 _CHARGE = 0.7  # rows' worth for each parameter, since the search chose the structure on all rows
 _NEGLIGIBLE = 0.02
 _TRIED = 12
-_FEE = 4.0
+_FEE = 10.0
 _EVIDENCE, _SHORTFALL = 0.3, 25.0
 
 

@@ -35,7 +35,9 @@ def _kind(values: Rows) -> str:
 class Table:
     """`kinds` has a word for each column that is not of a numeric type."""
 
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Any, names: Sequence[Any] = ()) -> None:
+        """`names` serve in messages, if it has none."""
+        self._given_names = names
         if isinstance(X, list | tuple):  # NumPy would turn numbers beside text into text
             X = np.array(X, dtype=object) if (rows := np.asarray(X)).dtype.kind in "SU" else rows
         self._X = X = as_table(X)
@@ -65,7 +67,8 @@ class Table:
         return () if self._frame is None else self._frame.columns
 
     def name(self, j: int) -> str:
-        return f"Input {self.names[j]!r}" if j < len(self.names) else f"Input {j}"
+        names = self.names or self._given_names
+        return f"Input {names[j]!r}" if j < len(names) else f"Input {j}"
 
     def position(self, key: Any, parameter: str) -> int:
         """Of a column that a parameter gives by name or by position."""

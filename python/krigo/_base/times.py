@@ -32,10 +32,11 @@ class Clock(NamedTuple):
         fraction = 0.0 if is_coarse else (times - seconds) / np.timedelta64(1, "s")
         return np.asarray((seconds.astype(np.int64) - self.origin + fraction) / _DAY)
 
-    def dates(self, days: Floats) -> Rows:
-        """The inverse of `days`, for dates."""
+    def times(self, days: Floats) -> Rows:
+        """The inverse of `days`."""
+        steps = np.rint(days * _DAY * 1e6).astype("m8[us]")
         return np.asarray(
-            np.datetime64(self.origin, "s") + np.rint(days * _DAY * 1e6).astype("m8[us]")
+            np.datetime64(self.origin, "s") + steps if self.kind == "dates" else steps
         )
 
 

@@ -5,12 +5,14 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import assert_all_finite, check_array
+from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
 from krigo._base.data import as_table, is_lazy, is_missing, is_numeric
 from krigo._base.table import Table, name_missing
-from krigo._base.typing import Floats, Indices, Rows
+from krigo._base.typing import Floats, Indices, Rows, Seed
+
+FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
 
 
 def refuse_masked(values: Any, name: str) -> Any:
@@ -82,6 +84,10 @@ def validated_rows(estimator: object, X: Any, y: Any, **rules: Any) -> tuple[Row
         name_missing(X, "X")
         name_missing(y, "y")
         raise
+    if rules.get("reset", True):
+        is_named = hasattr(estimator, "feature_names_in_") and nw.dependencies.is_into_dataframe(X)
+        name = str(nw.from_native(X).implementation) if is_named else None
+        vars(estimator)["_frame_library"] = name if name in FRAME_LIBRARIES else None
     return rows, response
 
 
@@ -102,20 +108,31 @@ def known_noise(noise_variance: ArrayLike, rows: int, targets: int) -> Floats:
     return np.broadcast_to(noise.reshape(len(noise), -1), (rows, targets))
 
 
-def group_numbers(groups: ArrayLike, rows: int) -> Indices:
-    """Check a label for each training row, and number the labels in sorted order."""
+def group_numbers(groups: ArrayLike, rows: int, of: str) -> Indices:
+    """Check a label for each row, and number the labels in sorted order."""
     groups = refuse_masked(groups, "groups")
     if np.shape(groups) not in ((rows,), (rows, 1)):
-        raise ValueError(f"groups must have one label for each of the {rows} training rows.")
+        raise ValueError(f"groups must have one label for each of the {rows} {of}.")
     # As objects, since a NaN among strings would become the string "nan".
     given = np.ravel(np.array(groups, dtype=object) if isinstance(groups, list | tuple) else groups)
     missing = [*map(is_missing, given)] if given.dtype == object else given != given
     if np.any(missing):
         raise ValueError(f"groups has a missing label in row {np.argmax(missing)}.")
-    distinct, numbers = np.unique(np.ravel(groups), return_inverse=True)
-    if len(distinct) < 2:
-        raise ValueError("groups must have at least two different labels.")
-    return numbers
+    return np.unique(np.ravel(groups), return_inverse=True)[1]
+
+
+def as_threshold(threshold: Any, targets: int) -> Floats:
+    """One for each target."""
+    values = np.ravel(as_numbers(threshold, "threshold"))
+    is_number = values.dtype.kind in "fiub" and not np.isnan(values).any()
+    if not is_number or len(values) not in (1, targets):
+        each = f", or one for each of the {targets} targets" * (targets > 1)
+        raise ValueError(f"threshold must be a number{each}, got {threshold!r}.")
+    return np.broadcast_to(values.astype(np.float64), targets)
+
+
+def generator(random_state: Seed) -> np.random.Generator:
+    return np.random.default_rng(check_random_state(random_state).randint(2**31, size=2))
 
 
 def as_levels(quantiles: ArrayLike) -> Floats:

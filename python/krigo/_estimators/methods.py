@@ -12,11 +12,12 @@ from sklearn.utils import check_random_state
 from krigo._base.table import name_missing
 from krigo._base.targets import target_names
 from krigo._base.typing import Floats, Rows, Seed
-from krigo._base.validation import as_levels, group_numbers, known_noise, validated_rows
+from krigo._base.validation import as_levels, generator, group_numbers, known_noise, validated_rows
 from krigo._estimators.drafts import State, draft_of
 from krigo._estimators.queries import ReadsQueries
 from krigo._process.leave_out import LeaveOut
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predictive
+from krigo._serving.functions import Functions, joint_draws
 from krigo._serving.predictor import Predictor
 from krigo.kernels._copies import HoldsKernels
 
@@ -207,7 +208,7 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         (1, 2)
         """
         model, X = self._with_queries(X, state := self.__dict__)
-        slopes = model.gradient(X, bool(return_std))
+        slopes = model.gradient(X, NOISY if return_std else MEAN_ONLY)
         if (columns := self._inputs(state).columns) and columns.globe:
             slopes = [columns.globe.slopes(X, each) for each in slopes]
         return (by_target(slopes[0]), by_target(slopes[1])) if return_std else by_target(slopes[0])
@@ -231,7 +232,9 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         (60,)
         """
         model = self._predictive(self.__dict__)
-        labels = None if groups is None else group_numbers(groups, model.rows)
+        labels = None if groups is None else group_numbers(groups, model.rows, "training rows")
+        if labels is not None and not labels.any():
+            raise ValueError("groups must have at least two different labels.")
         return LeaveOut(*map(by_target, vars(model.leave_out(labels)).values()))
 
     def update(self, X: ArrayLike, y: ArrayLike, noise_variance: ArrayLike | None = None) -> Self:
@@ -279,7 +282,7 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         *,
         include_noise: bool = True,
     ) -> Any:
-        """Return joint draws at the rows of X.
+        """Return joint draws at the rows of X, however many.
 
         Parameters
         ----------
@@ -298,9 +301,34 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         >>> krigo.Kriging().fit(X, y).sample_y(X[:5], 100, include_noise=False).shape
         (5, 100)
         """
-        model, X = self._model_and_queries(X)
-        rng = check_random_state(random_state)
-        return by_target(model.draw(X, n_samples, include_noise, rng), axis=1)
+        model, X = self._with_queries(X, state := self.__dict__)
+        inputs, rng = self._inputs(state), check_random_state(random_state)
+        return by_target(joint_draws(model, inputs, X, n_samples, include_noise, rng), axis=1)
+
+    def sample_functions(self, n_samples: int = 1, random_state: Seed = 0) -> Functions:
+        """Return functions from the posterior, which can be evaluated anywhere and again.
+
+        Their time is linear in the rows that they are asked about.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+        random_state : int, RandomState or None, default=0
+
+        Returns
+        -------
+        Functions
+            `f(X)` has shape (m, n_samples) or (m, targets, n_samples), and no noise.
+
+        Examples
+        --------
+        >>> f = krigo.Kriging().fit(X, y).sample_functions(50)
+        >>> peaks = f(rng.random((10_000, 2))).max(axis=0)  # 50 draws of the highest value
+        """
+        state = self.__dict__
+        return Functions(
+            self._predictive(state), self._inputs(state), n_samples, generator(random_state)
+        )
 
     def predictor(self, dtype: DTypeLike = np.float64, *, tolerance: float = 0.0) -> Predictor:
         """Return an immutable, picklable, thread-safe callable with the least cost per call.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import cache, partial
 from typing import Any, Self
@@ -15,6 +16,7 @@ from sklearn.preprocessing._data import _handle_zeros_in_scale
 from sklearn.utils import assert_all_finite, check_random_state
 
 from krigo import _core
+from krigo._base.blas import serial_blas
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Rows, Seed
 from krigo._base.validation import as_numbers, validated_rows
@@ -212,8 +214,11 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         overridden = self._overrides("log_marginal_likelihood")
         loss = self._overridden_loss if overridden else Loss(model.kernel, model.data)
 
+        is_stock = self.optimizer == "fmin_l_bfgs_b" and model.kernel.serves_any_theta
+
         def run(start: Floats) -> Any:
-            return self._constrained_optimization(loss, start, bounds)
+            with serial_blas() if is_stock and not overridden else nullcontext():
+                return self._constrained_optimization(loss, start, bounds)
 
         if model.kernel.native and self._restarts_are_independent():
             optima = map_tasks(run, [theta, *(restart() for _ in range(self.n_restarts_optimizer))])

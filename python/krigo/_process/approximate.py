@@ -10,6 +10,7 @@ from krigo import _core
 from krigo._base.memory import require_memory
 from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Data, Model
+from krigo._model.units import ResponseMap
 from krigo._process.draws import check_draws
 from krigo._process.inducing import inducing_points, unexplained_rows, whole_panels
 from krigo._process.layout import Layout, Lists, blocks, metric
@@ -117,6 +118,13 @@ class ApproximateProcess(Process):
 
     def predicting(self, dtype: Any = np.float64) -> Predict:
         return in_precision(super().predicting(), self.width, 1, dtype)
+
+    def given(self, y: Floats, response: ResponseMap, means_only: bool = False) -> Process:
+        """Several targets give means alone."""
+        model = self.model._replace(data=self.model.data._replace(y=y), response=response)
+        process = self.method.condition(model, self.layout, self.laid_out)
+        process.cells = self.cells
+        return process
 
     def updated(self, X: Rows, y: Floats, known_noise: Floats) -> "ApproximateProcess":
         """The new rows form blocks of their own, and join the patches around them."""

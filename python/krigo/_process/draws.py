@@ -28,7 +28,7 @@ def draw(
     scale = np.sqrt(np.where(prior > 0, prior, 1.0))
     covariance /= scale
     covariance /= scale[:, None]
-    root, order = _pivoted_root(covariance)
+    root, order = pivoted_root(covariance)
     draws = np.zeros((rows, targets * count))
     if root.size > 0 and draws.size > 0:
         normals = rng.standard_normal((targets * count, root.shape[1])).T
@@ -36,7 +36,7 @@ def draw(
     return draws.reshape(rows, targets, count)
 
 
-def _pivoted_root(covariance: Floats) -> tuple[Floats, Indices]:
+def pivoted_root(covariance: Floats) -> tuple[Floats, Indices]:
     """R (rows, rank) and the order of the rows in which R R' is the covariance."""
     variances = np.maximum(covariance.diagonal(), 0)
     rounding = np.finfo(np.float64).eps * max(1, len(variances) * variances.max())

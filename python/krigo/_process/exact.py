@@ -9,6 +9,7 @@ from krigo import _core
 from krigo._base.memory import require_memory
 from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Data, Model
+from krigo._model.units import ResponseMap
 from krigo._process.likelihood import problem, require_exact_memory
 from krigo._process.process import FEWER_ROWS, Method, Process
 from krigo._process.protocol import Predict
@@ -57,6 +58,13 @@ class ExactProcess(Process):
             return super().predicting(dtype)
         predict: Predict = self._bind(_core.SinglePosterior).predict
         return predict
+
+    def given(self, y: Floats, response: ResponseMap, means_only: bool = False) -> Process:
+        model = self.model._replace(data=self.model.data._replace(y=y), response=response)
+        solution = problem(model.kernel, model.data).solve_with(
+            self.solution.factor, not means_only
+        )
+        return ExactProcess(model, self.method, solution)
 
     def updated(self, X: Rows, y: Floats, known_noise: Floats) -> "ExactProcess":
         return EXACT.condition(self.model.extended(X, y, known_noise), self.solution.factor)

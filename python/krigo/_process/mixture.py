@@ -91,11 +91,13 @@ class Mixture(Predictive):
             for share, factor in tails.cases()
             for each in components
         ]
-        self._weights = np.array([each.weight for each in parts])
+        self.part_weights = np.array([each.weight for each in parts])
         self._widenings = np.array([[each.widening] for each in parts])
         self._rates = np.array([[each.transform.rate] for each in parts])
         self._is_bent = bool(self._rates.any())
-        self._core = _core.Mixture(self._weights.tolist(), [each.transform for each in parts])
+        self.distribution = _core.Mixture(
+            self.part_weights.tolist(), [each.transform for each in parts]
+        )
         self._predict: Predict | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -131,6 +133,10 @@ class Mixture(Predictive):
         size = max(1024, _BUFFER // len(self._parts), self.components[0].process.rows_at_a_time)
         return (slice(first, first + size) for first in range(0, rows, size))
 
+    def widened(self, means: Floats, stds: Floats) -> tuple[Floats, Floats]:
+        """From rows for the components, to those for the parts."""
+        return np.tile(means, cases := (self._cases, 1)), np.tile(stds, cases) * self._widenings
+
     def _normals(
         self, X: Rows, spread: int, calls: Sequence[Predict] = (), dtype: Any = np.float64
     ) -> Any:
@@ -144,11 +150,9 @@ class Mixture(Predictive):
                 call(X, NOISY, means[k], noisy[k])
             if spread != MEAN_ONLY or not is_extra:
                 call(X, spread, means[k], stds[k])
-        same, cases = noisy is stds, (self._cases, 1)
-        means, wide = np.tile(means, cases), np.tile(stds, cases) * self._widenings
-        if same:
-            return means, wide, (means, wide)
-        noisy = np.tile(noisy, cases) * self._widenings
+        if noisy is stds:
+            return *(parts := self.widened(means, stds)), parts
+        (means, wide), noisy = self.widened(means, stds), self.widened(means, noisy)[1]
         return means + self._rates * (noisy**2 - wide**2) / 2, wide, (means, noisy)
 
     def predicting(self, dtype: Any = np.float64) -> Predict:
@@ -160,10 +164,10 @@ class Mixture(Predictive):
             X, mean, std = checked_outputs(X, self.width, 1, dtype, spread, mean_out, spread_out)
             for rows in self._chunks(len(X)):
                 means, stds, observed = self._normals(X[rows], spread, calls, dtype)
-                moments = self._core.moments(*observed)
+                moments = self.distribution.moments(*observed)
                 mean[rows] = self._physical(moments[0])
                 if spread != MEAN_ONLY:
-                    own = moments if stds is observed[1] else self._core.moments(means, stds)
+                    own = moments if stds is observed[1] else self.distribution.moments(means, stds)
                     std[rows] = self.response.physical_steps(own[1])
             return (mean, std, False) if spread else mean
 
@@ -176,13 +180,13 @@ class Mixture(Predictive):
         result, pairs = np.empty((len(X), len(levels), 1)), np.column_stack([levels, ndtri(levels)])
         for rows in self._chunks(len(X)):
             means, stds, _ = self._normals(X[rows], NOISY if noisy else LATENT)
-            result[rows, :, 0] = self._physical(self._core.quantiles(means, stds, pairs))
+            result[rows, :, 0] = self._physical(self.distribution.quantiles(means, stds, pairs))
         return result
 
     def covariance(self, X: Rows, noisy: bool) -> Floats:
         require_memory(6 * len(X) ** 2, f"The covariance of {len(X):,} rows", FEWER_ROWS)
         means, stds, _ = self._normals(X, NOISY if noisy else LATENT)
-        centre, total = self._core.moments(means, stds)[0], np.zeros((len(X), len(X)))
+        centre, total = self.distribution.moments(means, stds)[0], np.zeros((len(X), len(X)))
         for each, mean, std in zip(self._parts, means, stds, strict=True):
             of_z = each.process.standardized_covariance(X, noisy, each.widening**2)
             offset = through.moments(each.transform, mean, std)[0] - centre
@@ -191,8 +195,9 @@ class Mixture(Predictive):
             total += each.weight * own
         return self.response.physical_steps(self.response.physical_steps(total))[..., None]
 
-    def gradient(self, X: Rows, with_std: bool) -> Sequence[Floats]:
-        slopes = np.zeros((2, *X.shape, 1))
+    def gradient(self, X: Rows, spread: int) -> Sequence[Floats]:
+        assert spread != LATENT  # its components give that
+        slopes, with_std = np.zeros((2, *X.shape, 1)), spread == NOISY
         for rows in self._chunks(len(X)):
             slopes[:, rows, :, 0] = self.response.physical_steps(self._slopes(X[rows], with_std))
         return [*slopes[: 1 + with_std]]
@@ -200,10 +205,12 @@ class Mixture(Predictive):
     def _slopes(self, X: Rows, with_std: bool) -> Floats:
         """d(variance) / 2 = sum of w (s ds + (m - mean) dm) over the components."""
         means, stds, _ = self._normals(X, NOISY if with_std or self._is_bent else MEAN_ONLY)
-        (centre, spread), total = self._core.moments(means, stds), np.zeros((2, *X.shape))
+        (centre, spread), total = self.distribution.moments(means, stds), np.zeros((2, *X.shape))
         for each, mean, std in zip(self._parts, means, stds, strict=True):
             of_z = np.zeros_like(total)
-            found = each.process.gradient(X, with_std or each.transform.rate != 0)
+            found = each.process.gradient(
+                X, NOISY if with_std or each.transform.rate else MEAN_ONLY
+            )
             of_z[: len(found)] = np.array(found)[..., 0]
             of_z[1] *= each.widening
             own_mean, own_std = through.moments(each.transform, mean, std)[..., None]
@@ -249,14 +256,19 @@ class Mixture(Predictive):
     def leave_out(self, groups: Indices | None) -> LeaveOut:
         labels = np.arange(self.rows) if groups is None else groups
         means, stds = self.left_out(labels[None])
-        mean, std = np.where(np.isnan(stds).any(axis=0), np.nan, self._core.moments(means, stds))
+        mean, std = np.where(
+            np.isnan(stds).any(axis=0), np.nan, self.distribution.moments(means, stds)
+        )
         mean = mean.clip(*self.response(np.array(self.limits)))
         return LeaveOut._of(self.data.y, (self.data.y - mean)[:, None], std**2, self.response)
 
     def draw(self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState) -> Floats:
         check_draws(len(X), count)
         means, _, _ = self._normals(X, (NOISY if noisy else LATENT) if self._is_bent else MEAN_ONLY)
-        chosen, draws = rng.choice(len(means), count, p=self._weights), np.empty((len(X), 1, count))
+        chosen, draws = (
+            rng.choice(len(means), count, p=self.part_weights),
+            np.empty((len(X), 1, count)),
+        )
         for k in np.unique(chosen):
             each, own = self._parts[k], chosen == k
             z = each.widening * each.process.deviations(X, int(own.sum()), noisy, rng)
@@ -284,7 +296,10 @@ class Mixture(Predictive):
         return sum(each.process.footprint(rows - copies) for each in self.components)
 
     def mapped(self, change: Callable[[Process], Process]) -> Predictive:
-        components = [each._replace(process=change(each.process)) for each in self.components]
+        return self.of([each._replace(process=change(each.process)) for each in self.components])
+
+    def of(self, components: Sequence[Component]) -> "Mixture":
+        """The same, but for its components."""
         return Mixture(components, *self.__reduce__()[1][1:])
 
     def frozen(self) -> Predictive:
@@ -303,6 +318,19 @@ def as_mixture(fitted: Process | Mixture) -> Mixture:
         response,
         rows,
     )
+
+
+def mixtures(fitted: Predictive) -> list[Mixture]:
+    """One for each target."""
+    found = []
+    for part in fitted.by_target():
+        if isinstance(part, Mixture) or part.model.data.y.ndim == 1:
+            found.append(as_mixture(part))
+            continue
+        centres, scales = (np.broadcast_to(each, part.targets) for each in part.model.response)
+        units = map(ResponseMap, centres.tolist(), scales.tolist())
+        found += map(as_mixture, map(part.given, part.model.data.y.T, units))
+    return found
 
 
 def _with_rows(old: Component, data: Data, X: Rows, new: Indices) -> Component:

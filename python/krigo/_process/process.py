@@ -82,6 +82,10 @@ class Process(Predictive):
         If the rows of each group are `nearby`, an approximation may take a quicker, rougher way.
         """
 
+    @abstractmethod
+    def given(self, y: Floats, response: ResponseMap, means_only: bool = False) -> "Process":
+        """With other standardised responses at the same rows, (n,) or (n, targets)."""
+
     def in_units(self, inputs: InputMap, response: ResponseMap) -> Self:
         """The same process, with other maps from the user's units."""
         twin = copy(self)
@@ -133,8 +137,8 @@ class Process(Predictive):
     def certainty(self, X: Rows) -> Floats:
         return np.reshape(self.predicting()(X, CERTAINTY, None, None)[1], (len(X), -1))[:, :1]
 
-    def gradient(self, X: Rows, with_std: bool) -> Sequence[Floats]:
-        slopes: Sequence[Floats] = self.posterior().gradient(X, with_std)
+    def gradient(self, X: Rows, spread: int) -> Sequence[Floats]:
+        slopes: Sequence[Floats] = self.posterior().gradient(X, spread)
         return slopes
 
     def covariance(self, X: Rows, noisy: bool) -> Floats:

@@ -60,8 +60,8 @@ class Predictive(ABC):
         """(m, m, targets)"""
 
     @abstractmethod
-    def gradient(self, X: Rows, with_std: bool) -> Sequence[Floats]:
-        """Derivatives of the mean, and of the std if asked, each (m, d, targets)."""
+    def gradient(self, X: Rows, spread: int) -> Sequence[Floats]:
+        """Derivatives of the mean, and of any spread, each (m, d, targets)."""
 
     @abstractmethod
     def weights(self, X: Rows) -> Floats:

@@ -12,7 +12,7 @@ from krigo._base.typing import Floats, Rows
 from krigo._model.data import Model
 from krigo._model.units import InputMap
 from krigo._process.outputs import checked_outputs
-from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY
+from krigo._process.protocol import LATENT, MEAN_ONLY
 
 
 class TabulatedPosterior:
@@ -53,15 +53,15 @@ class TabulatedPosterior:
     def weights(self, X: Rows) -> Floats:
         return np.concatenate([each.weights(queries) for _, each, queries in self._batches(X)])
 
-    def gradient(self, X: Rows, with_std: bool) -> list[Floats]:
+    def gradient(self, X: Rows, spread: int) -> list[Floats]:
         """Central differences, since a Python kernel offers no derivative by its inputs."""
         if not is_numeric(X):
             raise ValueError("predict_gradient needs numeric inputs.")
-        spread = moments(self._model.data.X)[1]
-        steps = self._model.inputs.physical_steps(1e-5 * np.where(spread > 0, spread, 1.0))
+        sizes, with_std = moments(self._model.data.X)[1], spread != MEAN_ONLY
+        steps = self._model.inputs.physical_steps(1e-5 * np.where(sizes > 0, sizes, 1.0))
 
         def at(points: Rows) -> Floats:
-            result = self.predict(points, NOISY if with_std else MEAN_ONLY, None, None)
+            result = self.predict(points, spread, None, None)
             return np.reshape(result[:2] if with_std else result, (1 + with_std, len(points), -1))
 
         slopes = [(at(X + step) - at(X - step)) / (2 * step.sum()) for step in np.diag(steps)]

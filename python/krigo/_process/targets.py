@@ -70,8 +70,8 @@ class Targets(Predictive):
         self._require_memory(len(X) ** 2, "This covariance")
         return _side_by_side([part.covariance(X, noisy) for part in self.parts])
 
-    def gradient(self, X: Rows, with_std: bool) -> Sequence[Floats]:
-        slopes = [part.gradient(X, with_std) for part in self.parts]
+    def gradient(self, X: Rows, spread: int) -> Sequence[Floats]:
+        slopes = [part.gradient(X, spread) for part in self.parts]
         return [_side_by_side(each) for each in zip(*slopes, strict=True)]
 
     def weights(self, X: Rows) -> Floats:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from krigo._base.validation import FRAME_LIBRARIES
 from krigo._estimators.drafts import with_state
 from krigo._estimators.kriging import Kriging
 from krigo._estimators.regressor import GaussianProcessRegressor
@@ -51,6 +52,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "class": type(model).__name__,
         "parameters": model.get_params(deep=False),
         "feature_names": None if names is None else names.tolist(),
+        "frame_library": vars(model).get("_frame_library"),
         **_LAYOUTS[type(model)].describe(model),
     }
     archive.write(Path(path), content)
@@ -94,4 +96,7 @@ def _restore(content: dict[str, Any]) -> Any:
     if content["feature_names"] is not None:
         names = np.array(content["feature_names"], dtype=object)
         model.feature_names_in_ = names.reshape(model.n_features_in_)
+        model._frame_library = {each: each for each in FRAME_LIBRARIES}.get(
+            content["frame_library"]
+        )
     return model

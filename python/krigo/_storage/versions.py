@@ -6,9 +6,10 @@ import numpy as np
 
 
 def upgraded(version: int, content: dict[str, Any]) -> dict[str, Any]:
-    if version == 1 and content["class"] == "Kriging":
-        return _kriging_from_version_1(content)
-    return content
+    if version > 1:
+        return content
+    content = content | {"frame_library": "pandas"}
+    return _kriging_from_version_1(content) if content["class"] == "Kriging" else content
 
 
 def _kriging_from_version_1(content: dict[str, Any]) -> dict[str, Any]:

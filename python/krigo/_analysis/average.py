@@ -1,0 +1,125 @@
+"""Block kriging: the mean of the function over many rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+from sklearn.utils import gen_batches
+
+from krigo._analysis.estimate import Belief, Estimate, Sampled
+from krigo._analysis.groups import Groups
+from krigo._analysis.view import require_process
+from krigo._base.typing import Floats, Rows, Seed
+from krigo._base.validation import generator
+from krigo._process.exact import ExactProcess
+from krigo._process.mixture import Mixture, mixtures
+from krigo._process.process import Process
+from krigo._process.protocol import MEAN_ONLY
+
+_LARGEST_GROUP = 20_000  # beyond which its pairs of rows cost more than draws do
+_HELD = 2**21
+
+
+def average(
+    model: Any, X: ArrayLike, groups: ArrayLike | None = None, *, random_state: Seed = 0
+) -> Estimate:
+    """The mean of the function over the rows of X, or over each group of them.
+
+    Its std counts how the errors at the rows go together, which `predict` alone does not show.
+
+    Parameters
+    ----------
+    model : a fitted Gaussian process estimator of krigo
+    X : array-like of shape (m, d)
+        Such as a fine grid over a region.
+    groups : array-like of shape (m,), optional
+        Rows with the same label are averaged together.
+    random_state : int, RandomState or None, default=0
+        Seeds the draws, where there is no closed form.
+
+    Returns
+    -------
+    Estimate
+        Of one number, or of one for each group in sorted order.
+
+    Examples
+    --------
+    >>> grid = rng.random((1000, 2))
+    >>> krigo.average(krigo.Kriging().fit(X, y), grid, groups=grid[:, 0] > 0.5).value.shape
+    (2,)
+    """
+    fitted, queries = require_process(model)._model_and_queries(X)
+    blocks, rng = Groups.of(queries, groups), generator(random_state)
+    means = np.reshape(fitted.predicting()(blocks.X, MEAN_ONLY, None, None), (len(queries), -1))
+    beliefs: list[Belief] = [
+        _Normals(mixture, blocks)
+        if _has_closed_form(mixture, blocks)
+        else Sampled(blocks.sampled_means(mixture, lambda d: d.values, rng), blocks.means(own))
+        for mixture, own in zip(mixtures(fitted), means.T, strict=True)
+    ]
+    return Estimate(beliefs, is_single=groups is None)
+
+
+def _has_closed_form(mixture: Mixture, blocks: Groups) -> bool:
+    """The response must be linear in each process."""
+    return (
+        blocks.sizes.max() <= _LARGEST_GROUP
+        and np.isinf(mixture.limits).all().item()
+        and all(
+            isinstance(each.process, ExactProcess) and each.transform.rate == 0
+            for each in mixture.components
+        )
+    )
+
+
+class _Normals(Belief):
+    """A normal distribution for each part of the mixture."""
+
+    def __init__(self, mixture: Mixture, blocks: Groups) -> None:
+        processes = [each.process for each in mixture.components]
+        means = [blocks.means(each.mean(blocks.X)[:, 0]) for each in processes]
+        stds = [np.sqrt(_variances(each, blocks)) for each in processes]
+        self._normals = mixture.widened(np.array(means), np.array(stds))
+        self._core, self._response = mixture.distribution, mixture.response
+        self.value = self._response.physical(self._core.moments(*self._normals)[0])
+
+    def std(self) -> Floats:
+        return self._response.physical_steps(self._core.moments(*self._normals)[1])
+
+    def quantiles(self, levels: Floats) -> Floats:
+        pairs = np.column_stack([levels, ndtri(levels)])
+        return self._response.physical(self._core.quantiles(*self._normals, pairs))
+
+
+def _variances(process: Process, blocks: Groups) -> Floats:
+    batches = gen_batches(len(blocks.sizes), max(1, _HELD // process.rows))
+    return np.concatenate([_of_errors(process, blocks.part(each)) for each in batches])
+
+
+def _of_errors(process: Process, blocks: Groups) -> Floats:
+    """With bars for a group's means, the error f - w'y has the variance kk - 2 w'k + w'K w."""
+    kernel, data, inputs, _ = process.model
+    size = max(1, _HELD // process.rows)
+
+    def means(values: Callable[[Rows], Floats]) -> Floats:
+        total = np.zeros((len(blocks.sizes), process.rows))
+        for rows in gen_batches(len(blocks.X), size):
+            groups, shares = blocks.shares(rows, values(blocks.X[rows]))
+            total[groups] += shares
+        return total
+
+    def within(U: Rows) -> float:
+        batches = gen_batches(len(U), max(1, _HELD // len(U)))
+        return float(sum(kernel.matrix(U[rows], U).sum() for rows in batches)) / len(U) ** 2
+
+    w = means(lambda X: process.weights(X)[..., 0])
+    sides = -2 * means(lambda X: kernel.matrix(inputs(X), data.X))
+    for rows in gen_batches(process.rows, size):
+        sides[:, rows] += w @ kernel.matrix(data.X, data.X[rows])
+    prior = np.array([*map(within, np.split(inputs(blocks.X), blocks.bounds[1:-1]))])
+    of_function = np.maximum(prior + np.sum(w * sides, axis=1), np.finfo(float).eps * prior)
+    return np.asarray(of_function + w**2 @ data.noise.total(kernel, data.X))

@@ -1,0 +1,205 @@
+"""The rows to run next."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import Bounds, minimize
+from scipy.spatial import KDTree
+from scipy.stats import qmc
+from sklearn.utils import _safe_indexing, check_scalar
+
+from krigo._analysis.acquisition import Acquisition, most_telling, typical_noise
+from krigo._analysis.domain import Domain, as_table
+from krigo._analysis.view import View
+from krigo._base.blas import serial_blas
+from krigo._base.data import first_equal_rows
+from krigo._base.typing import Floats, Indices, Seed
+from krigo._base.validation import as_threshold, generator
+from krigo._process.mixture import Mixture, mixtures
+from krigo._process.protocol import LATENT
+
+_SIGNS = {"minimize": -1, "maximize": 1, "contour": 0, "explore": 0}
+_MOST_ROWS, _COMPONENTS = 500, 6
+_POOL, _LOCAL, _STARTS, _STEPS = 1024, 256, 10, 40
+_SAME = 1e-5  # of an input's range
+_QUIET = 1e-3  # of the response's variance: with less noise, a second run tells nothing
+
+
+def suggest(
+    model: Any,
+    bounds: Any = None,
+    n: int = 1,
+    *,
+    goal: str = "minimize",
+    threshold: float | None = None,
+    candidates: ArrayLike | None = None,
+    random_state: Seed = 0,
+) -> Any:
+    """The next run, or a batch of runs that complement each other.
+
+    A training row is suggested again only if the model has noise and no input is continuous, or
+    there are `candidates`.
+
+    Parameters
+    ----------
+    model : a fitted Gaussian process estimator of krigo, of one target
+    bounds : a sequence with an entry for each input, or a dict of some by name, optional
+        An entry is a pair (low, high), one value to hold, or for a category a list of levels. The
+        default is the training range or levels.
+    n : int, default=1
+        At most 500.
+    goal : "minimize", "maximize", "explore" or "contour", default="minimize"
+        The first two go by expected improvement. "explore" takes the most from the function's
+        variance over the bounds, and "contour" finds where it crosses the `threshold`.
+    threshold : float, optional
+        Of "contour" alone.
+    candidates : array-like of shape (m, d), optional
+        The rows to choose among, in place of bounds.
+    random_state : int, RandomState or None, default=0
+
+    Returns
+    -------
+    ndarray or data frame of shape (n, d)
+        Rows of `candidates`, or else the kind of table that the model was fitted on.
+
+    Examples
+    --------
+    >>> krigo.suggest(krigo.Kriging().fit(X, y), [(0, 1), (0, 1)], n=3).shape
+    (3, 2)
+    """
+    view, rng = View(model, 0), generator(random_state)
+    check_scalar(n, "n", (int, np.integer), min_val=1, max_val=_MOST_ROWS)
+    if not isinstance(goal, str) or goal not in _SIGNS:
+        raise ValueError(f"goal must be one of {[*_SIGNS]}, got {goal!r}.")
+    if (goal == "contour") != (threshold is not None):
+        raise ValueError('goal="contour" needs a threshold, and no other goal takes one.')
+    if view.model.targets > 1:
+        raise ValueError(f"suggest needs a model of one target, not {view.model.targets}.")
+    if bounds is not None and candidates is not None:
+        raise ValueError("Give bounds or candidates, not both.")
+    level = 0.0 if threshold is None else float(as_threshold(threshold, 1)[0])
+    planner = _Planner(view, Domain(view, bounds, "bounds", False), goal, level, rng)
+    if candidates is None:
+        return as_table(view, planner.within_bounds(n))
+    chosen = planner.among(view.from_points(model._model_and_queries(candidates)[1]), n)
+    if isinstance(candidates, list | tuple):
+        candidates = np.array(candidates, dtype=None if view.columns.is_plain else object)
+    return _safe_indexing(candidates, chosen)
+
+
+def _thinned(mixture: Mixture, rng: np.random.Generator) -> Mixture:
+    """A systematic sample of the components, if there are many."""
+    if len(components := mixture.components) <= _COMPONENTS:
+        return mixture
+    ends = np.cumsum([each.weight for each in components])[:-1]
+    picks = np.searchsorted(ends, (np.arange(_COMPONENTS) + rng.random()) / _COMPONENTS)
+    counts = zip(*np.unique(picks, return_counts=True), strict=True)
+    return mixture.of([components[k]._replace(weight=count / _COMPONENTS) for k, count in counts])
+
+
+def _has_noise(mixture: Mixture) -> bool:
+    """A response that came twice alike has none, whatever the kernel makes of it."""
+    process = mixture.components[0].process
+    has_copies = np.any(mixture.originals != np.arange(mixture.rows))
+    return bool(typical_noise(process) > _QUIET * np.var(process.model.data.y) and not has_copies)
+
+
+class _Planner:
+    def __init__(
+        self, view: View, domain: Domain, goal: str, level: float, rng: np.random.Generator
+    ) -> None:
+        self._view, self._domain, self._rng = view, domain, rng
+        self._goal, self._level, self._points = goal, level, view.columns.points
+        self._mixture = _thinned(mixtures(view.model)[0], rng)
+        spans = np.where(domain.high > domain.low, domain.high - domain.low, abs(domain.low) + 1)
+        self._steps = np.where(np.isin(range(domain.width), [*domain.levels]), 0.5, _SAME * spans)
+        self._runs = KDTree(view.X / self._steps)
+
+    def _is_new(self, rows: Floats) -> Any:
+        return np.isinf(self._runs.query(rows / self._steps, p=np.inf, distance_upper_bound=1)[0])
+
+    def _acquisition(self, known: Floats) -> Acquisition:
+        return Acquisition(self._mixture, _SIGNS[self._goal], self._level, self._points(known))
+
+    def among(self, rows: Floats, n: int, may_repeat: bool = True, known: Any = None) -> Indices:
+        """The positions of the best rows."""
+        allowed = first_equal_rows(rows) == np.arange(len(rows))
+        if not (may_repeat and _has_noise(self._mixture)):
+            allowed &= self._is_new(rows)
+        if allowed.sum() < n:
+            raise ValueError(f"n is {n}, but only {allowed.sum()} different rows are left to run.")
+        if self._goal == "explore":
+            return self._exploring(rows, allowed, n)
+        worth = self._acquisition(self._view.X if known is None else known)
+        points, chosen = self._points(rows), list[int]()
+        while len(chosen) < n:
+            worth = worth.after(points[chosen[-1:]]) if chosen else worth
+            chosen.append(int(np.where(allowed, worth(points)[0], -np.inf).argmax()))
+            allowed[chosen] = False
+        return np.array(chosen)
+
+    def _exploring(self, rows: Floats, allowed: Any, n: int) -> Indices:
+        """The most uncertain rows compete, and a sample stands for them all."""
+        std = self._view.moments(rows, LATENT)[1]
+        ranked = np.argsort(np.where(allowed, -std, 1), kind="stable")[: _POOL // 2]
+        own = np.union1d(ranked, sample := self._rng.permutation(len(rows))[:_POOL])
+        spread = 1.0 * np.isin(own, sample)
+        return own[most_telling(self._mixture, self._points(rows[own]), allowed[own], spread, n)]
+
+    def within_bounds(self, n: int) -> Floats:
+        domain, X = self._domain, self._view.X
+        pool = qmc.Sobol(domain.width, seed=self._rng).random(_POOL)
+        known = X[inside] if (inside := domain.holds(X)).any() else domain.rows(pool)
+        if self._goal == "explore" or not domain.is_continuous.any():
+            rows = domain.rows(pool)
+            return rows[self.among(rows, n, not domain.is_continuous.any(), known)]
+        worth, pool = self._acquisition(known), np.vstack([pool, self._near_the_best(known)])
+        chosen = np.empty((0, domain.width))
+        while len(chosen) < n:
+            worth = worth.after(self._points(chosen[-1:])) if len(chosen) else worth
+            values = worth(self._points(domain.rows(pool)))[0]
+            starts = [
+                *np.argsort(-values[:_POOL])[: _STARTS - 2],
+                *_POOL + np.argsort(-values[_POOL:])[:2],
+            ]
+            rows = domain.rows(np.vstack([self._climbed(worth, pool[starts]), pool]))
+            values = np.append(worth(self._points(rows[:_STARTS]))[0], values)
+            is_pending = np.all(abs(rows[:, None] - chosen) < self._steps, axis=2).any(axis=1)
+            values[is_pending | ~self._is_new(rows)] = -np.inf
+            chosen = np.vstack([chosen, rows[values.argmax()]])
+        return chosen
+
+    def _near_the_best(self, known: Floats) -> Floats:
+        """Late in a search, the peak of the improvement is too narrow for an even pool to hit."""
+        mean, sign = self._view.mean(known), _SIGNS[self._goal]
+        best = known[np.argsort(-sign * mean if sign else abs(mean - self._level))[:4]]
+        unit = np.resize(self._domain.unit(best), (_LOCAL, self._domain.width))
+        steps = np.geomspace(1e-3, 0.3, _LOCAL)[:, None] * self._rng.standard_normal(unit.shape)
+        return np.asarray((unit + steps).clip(0, 1))
+
+    def _climbed(self, worth: Acquisition, starts: Floats) -> Floats:
+        """All in one search, since a call for ten rows costs as much as one for one."""
+        domain, globe, unit = self._domain, self._view.columns.globe, starts.copy()
+        free = domain.is_continuous
+
+        def loss(x: Floats) -> tuple[float, Floats]:
+            unit[:, free] = x.reshape(len(unit), -1)
+            values, slopes = worth(points := self._points(domain.rows(unit)), with_slopes=True)
+            slopes = globe.slopes(points, slopes[..., None])[..., 0] if globe else slopes
+            slopes = (slopes * (domain.high - domain.low))[:, free]
+            # Far below its peak the worth falls as a square. Its asinh keeps such a start from
+            # setting the steps of all the others.
+            drops = values - top
+            return -np.arcsinh(drops).sum(), -np.ravel(slopes / np.hypot(1, drops)[:, None])
+
+        top = worth(self._points(domain.rows(starts)))[0].max()
+        options = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-5}
+        with serial_blas():
+            found = minimize(
+                loss, starts[:, free].ravel(), jac=True, bounds=Bounds(0, 1), options=options
+            )
+        unit[:, free] = found.x.reshape(len(unit), -1)
+        return unit
