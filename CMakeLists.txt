@@ -19,17 +19,34 @@ else()
   find_package(pybind11 CONFIG REQUIRED)
 endif()
 
-# xsimd's headers ship in the pythran package.
-execute_process(
-  COMMAND "${Python_EXECUTABLE}" -c
-          "from importlib.util import find_spec; print(find_spec('pythran').submodule_search_locations[0])"
-  OUTPUT_VARIABLE XSIMD_INCLUDE OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(Threads REQUIRED)
+find_package(xsimd 14 CONFIG QUIET)
+if(NOT xsimd_FOUND) # its headers also ship in the pythran package
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+            "from importlib.util import find_spec; print(find_spec('pythran').submodule_search_locations[0])"
+    OUTPUT_VARIABLE xsimd_INCLUDE_DIRS OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endif()
 
 include_directories(cpp)
-include_directories(SYSTEM "${XSIMD_INCLUDE}")
+include_directories(SYSTEM "${xsimd_INCLUDE_DIRS}")
 # Every fused multiply-add is written out, so that scalar and vector code round alike.
-add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
+if(MSVC)
+  add_compile_options(/fp:precise /bigobj /permissive- /Zc:preprocessor /utf-8)
+  add_compile_definitions(NOMINMAX _CRT_SECURE_NO_WARNINGS)
+  set(AVX2 /arch:AVX2)
+  set(AVX512 /arch:AVX512)
+else()
+  add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
+  set(AVX2 -mavx2 -mfma)
+  set(AVX512 ${AVX2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512
+      # GCC 12 warns about the deliberately undefined vectors in its own intrinsics.
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+endif()
+if(MINGW) # GCC cannot align the stack of Windows for AVX
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
+  add_link_options(-static)
+endif()
 if(KRIGO_SANITIZE)
   # Checks of every pointer and scope would keep the micro-kernel's registers in memory, at a hundred
   # times the cost. AddressSanitizer still checks each access.
@@ -39,7 +56,8 @@ if(KRIGO_SANITIZE)
   add_link_options(-fsanitize=${KRIGO_SANITIZE})
 endif()
 
-add_library(portable OBJECT cpp/platform/cores.cpp cpp/platform/memory.cpp cpp/platform/threads.cpp
+add_library(portable OBJECT cpp/platform/cores.cpp cpp/platform/memory.cpp cpp/platform/span.cpp
+                            cpp/platform/threads.cpp
                             cpp/model/mixture.cpp cpp/model/transform.cpp cpp/model/trend.cpp
                             cpp/optimize/prior.cpp cpp/engine/dispatch.cpp)
 set(CORE $<TARGET_OBJECTS:portable>)
@@ -48,20 +66,21 @@ function(add_engine isa)
   add_library(${isa} OBJECT cpp/engine/instance.cpp)
   target_compile_definitions(${isa} PRIVATE KRIGO_ISA=${isa} KRIGO_ISA_NAME="${isa}"
                                             KRIGO_ENGINE=${isa}_engine)
-  target_compile_options(${isa} PRIVATE ${ARGN})
+  target_compile_options(${isa} PRIVATE ${ARGN} $<$<CXX_COMPILER_ID:GNU>:-fwhole-program>)
   set(CORE ${CORE} $<TARGET_OBJECTS:${isa}> PARENT_SCOPE)
 endfunction()
 
-# Of an inline function that several objects share, such as a member of std::vector, the linker
-# keeps the first copy. So the callers are linked first and then the sets, the oldest first. CMake
-# keeps that order only among the objects of libraries.
+# Of an inline function that several objects have, such as a member of std::vector, the linker
+# keeps the first copy. -fwhole-program makes each engine's copies its own. For compilers without
+# it, the callers are linked first and then the sets, the oldest first.
 add_engine(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_engine(avx2 -mavx2 -mfma)
-  add_engine(avx512 -mavx2 -mfma -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl
-             -mprefer-vector-width=512
-             # GCC 12 warns about the deliberately undefined vectors in its own intrinsics.
-             $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+include(CheckCXXSourceCompiles)
+set(CMAKE_REQUIRED_INCLUDES "${PROJECT_SOURCE_DIR}/cpp")
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+check_cxx_source_compiles("#include <platform/system.hpp>\nint x86 = KRIGO_X86;" TARGET_IS_X86)
+if(TARGET_IS_X86)
+  add_engine(avx2 ${AVX2})
+  add_engine(avx512 ${AVX512})
 endif()
 
 if(KRIGO_CORE_CHECK)

@@ -20,6 +20,10 @@ SECTIONS = (
     "growth",
     "peer",
     "tolerance",
+    "functions",
+    "questions",
+    "optimize",
+    "cores",
 )
 
 parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)

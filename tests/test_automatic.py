@@ -60,6 +60,13 @@ def test_two_inputs_among_a_hundred(seed):
     assert coverage(model, X[150:], y[150:]) >= 0.9
 
 
+@pytest.mark.parametrize("kernel", ["auto", "Matern 5/2"])
+def test_more_hyperparameters_than_rows(kernel):
+    X = R(0).random((600, 400))
+    y = np.sin(5 * X[:, 0]) + X[:, 1]
+    assert rmse(Kriging(kernel).fit(X[:100], y[:100]), X[100:], y[100:]) < 0.02
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_pure_noise(seed):
     model = Kriging().fit(R(seed).random((50, 20)), R(seed + 99).standard_normal(50))
@@ -230,7 +237,7 @@ def test_a_response_that_is_mostly_zero(seed):
     y = np.maximum(0, X[:, :4].prod(axis=1) - 0.2)
     model = Kriging().fit(X[:100], y[:100])
     assert len(model.outliers_) == 0
-    assert np.abs(model.predict(X)).max() < 1
+    assert np.abs(model.predict(X, return_std=True)).max() < 1
     assert coverage(model, X[100:], y[100:]) > 0.8
 
 

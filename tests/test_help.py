@@ -24,7 +24,16 @@ def public_names():
 
 
 NAMES = public_names()
-RESULTS = ("Bootstrap", "Candidate", "LeaveOut", "Predictor")  # which users do not construct
+# Which users do not construct.
+RESULTS = (
+    "Bootstrap",
+    "Candidate",
+    "Estimate",
+    "Functions",
+    "LeaveOut",
+    "Predictor",
+    "Sensitivity",
+)
 
 
 @pytest.mark.parametrize("name", NAMES)

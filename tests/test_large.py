@@ -181,6 +181,15 @@ def test_structure_at_the_spacing_of_the_rows_is_found(n, period):
     assert np.std(model.predict(between) - np.sin(2 * np.pi * between[:, 0] / period)) < 0.12
 
 
+def test_intervals_hold_in_gaps():
+    X = grid(110, 110)
+    waves = R(0).normal(size=(2, 2000)) * R(1).choice([8, 20, 50], 2000, p=[0.7, 0.2, 0.1])
+    y = np.cos(X @ waves + 2 * np.pi * R(2).random(2000)).sum(axis=1) / np.sqrt(1000)
+    hidden = (np.linalg.norm(X[:, None] - R(3).random((25, 2)), axis=2) < 0.07).any(axis=1)
+    model = Kriging(n_neighbors=48)
+    assert held_out(model, X, y + R(4).normal(0, 0.02, len(y)), hidden)[1] >= 0.9
+
+
 def test_gaps_are_noticed():
     points = sample(6000, 2)[0]
     assert Gaps.of(points, Columns()) is None
@@ -190,8 +199,10 @@ def test_gaps_are_noticed():
     assert all(each.gap_score > each.loo_score for each in model.candidates_.values())
 
 
-def test_irish_wind_at_new_stations():
+@pytest.mark.parametrize("days", [200, None], ids=["2,000 rows", "all"])
+def test_irish_wind_at_new_stations(days):
     rows = table("irish_wind", parse_dates=["date"])
+    rows = rows[rows.date.isin(np.unique(rows.date)[:days])]
     test = rows.station.isin(["BIR", "SHA"])
     assert held_out(Kriging(), rows[["lon", "lat", "date"]], np.sqrt(rows.knots), test)[0] <= 0.42
 

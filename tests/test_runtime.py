@@ -8,6 +8,7 @@ import time
 import joblib
 import numpy as np
 import pytest
+from sklearn.base import clone
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import krigo
@@ -36,6 +37,7 @@ def test_the_other_instruction_sets(isa):
             "approximation",
             "predictor",
             "toolkit",
+            "functions",
         )
     ]
     files = [str(ROOT / "tests" / f"{name}.py") for name in names]
@@ -60,6 +62,28 @@ def test_thread_limits():
     Kriging().fit(*sample()[:2])
     assert threadpool_info() == before
     assert np.float64(1e-300) * 1e-10 > 0  # denormals are not left switched off
+
+
+def test_the_drop_in_leaves_the_blas_as_it_was():
+    before, model = threadpool_info(), GaussianProcessRegressor(KERNELS["rbf"])
+    joblib.Parallel(4, prefer="threads")(
+        joblib.delayed(clone(model).fit)(*sample(seed=seed)[:2]) for seed in range(12)
+    )
+    assert threadpool_info() == before
+
+
+@pytest.mark.heavy
+def test_the_critical_path_is_measured():
+    def ratio(call):
+        _core.start_span()
+        call()
+        work, path = _core.stop_span()
+        return work / path
+
+    X, y, Q = sample(300, m=50_000)
+    model = GaussianProcessRegressor(KERNELS["rbf"], optimizer=None).fit(X, y)
+    assert ratio(lambda: _core.for_each_task(lambda _: time.sleep(0.001), 8)) < 1.5  # Python's
+    assert max(ratio(lambda: model.predict(Q, True)) for _ in range(5)) > 24
 
 
 def test_a_quota_is_obeyed_and_a_pinning_is_not_kept():
@@ -153,7 +177,10 @@ def test_any_thread_count_gives_the_same_bits():
             Kriging(n_starts=2).fit(X, y),
             Kriging(n_starts=1, method="neighbors").fit(X, y),
         ]
-        return [model.predict(Q, True) for model in models]
+        return [
+            *(model.predict(Q, True) for model in models),
+            *(model.sample_functions(2)(Q).T for model in models),
+        ]
 
     with threadpool_limits(1):
         serial = results()
@@ -192,6 +219,13 @@ LONG_CALLS = {
     ),
     "neighbors": lambda model: model.set_params(n_neighbors=500).fit(*sample(50_000)[:2]),
     "update": lambda model: model.update(*sample(15_000, seed=1)[:2]),
+    "functions": lambda model: model.sample_functions(20)(np.zeros((5 * 10**6, 3))),
+    "exceedance": lambda model: krigo.exceedance(
+        model, np.zeros((10**6, 3)), 0, groups=[0] * 10**6
+    ),
+    "average": lambda model: krigo.average(model, np.zeros((10**6, 3))),
+    "sensitivity": lambda model: [krigo.sensitivity(model) for _ in range(100)],
+    "suggest": lambda model: krigo.suggest(model, n=500),
     "bootstrap": lambda model: krigo.bootstrap(model, np.zeros((1, 3)), 10**5, refit=True),
 }
 
@@ -244,6 +278,20 @@ def test_prediction_memory_does_not_grow_with_the_rows():
 
 
 @measures_memory
+def test_the_memory_of_functions_does_not_grow_with_the_rows():
+    run_python(
+        PEAK
+        + """
+    X, y, Q = support.sample(50, m=1_000_000)
+    f = krigo.Kriging().fit(X, y).sample_functions(2)
+    before = peak()
+    f(Q)
+    assert peak() - before < 2 * 8 * len(Q) + 2e6 * (1 + krigo._core.thread_count())
+    """
+    )
+
+
+@measures_memory
 @pytest.mark.heavy
 def test_repeated_calls_leak_nothing():
     run_python(
@@ -251,11 +299,11 @@ def test_repeated_calls_leak_nothing():
         + """
     X, y, Q = support.sample(10, m=5)
     model = krigo.GaussianProcessRegressor(support.KERNELS["rbf"], optimizer=None)
-    for call in range(101_000):
+    for call in range(31_000):
         if call == 1000:
             before = peak()
         model.fit(X, y).predict(Q, return_std=True)
-    assert peak() - before < 1e6
+    assert peak() - before < 3e5
     """
     )
 

@@ -31,7 +31,8 @@ public:
         if (!theta.empty()) basis_.set_theta(theta);
         if (bending_) bend_response(y_, bending_, theta.back(), bent_.row(0), bent_.row(1));
         result.value = -std::numeric_limits<double>::infinity();
-        std::ranges::fill(result.gradient, 0.0);
+        result.gradient.assign(size_, 0.0);
+        result.information = {};
         SparseSolution solution;
         if (!basis_.factorize() || !add_blocks(problem_, blocks_, basis_, solution) ||
             !find_root(m_, problem_, solution))
@@ -48,7 +49,7 @@ public:
         Sums& total = stripes_.front();
         for (const Sums& other : std::span(stripes_).subspan(1)) total.add(other);
         write_gradient(total, result.gradient);
-        write_information(total, solution.root, result.information);
+        write_information(total, solution.root, result.information.dense = Matrix(size_, size_));
     }
 
 private:

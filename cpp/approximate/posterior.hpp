@@ -75,7 +75,7 @@ public:
         }
     }
 
-    void simulate(const FloatView& X, Input normals, Output out) const override {
+    void simulate(const FloatView& X, Input normals, Output mean, Output out) const override {
         const Routing routing(X, {0, X.rows}, fit_.units, centres_);
         const Simulation simulation(routing.points, fit_.metric, normals, out);
         Matrix found(std::ssize(routing.queries), 2);
@@ -87,7 +87,9 @@ public:
             if (!at_home.empty()) simulation.draw(expert, std::move(at_home));
         });
         for (Index i = 0; i < X.rows; ++i) {
-            const double std = blended_std(routing, i, found);
+            const double std = blended_std(routing, i, found),
+                         centre = routing.blend(i, [&](Index v) { return found(v, 0); });
+            write_mean(fit_.units, &centre, i, 1, mean);
             for (Index k = 0; k < out.cols; ++k) out(i, k) *= std;
         }
     }
@@ -130,7 +132,7 @@ private:
     template <class Work>
     void visit(const Routing& routing, bool solving, Work work) const {
         const Index count = std::ssize(routing.cells);
-        parallel_for(count, 1e6 * static_cast<double>(count - 1), [&](Index task, int) {
+        parallel_for(count, 2e7 * static_cast<double>(count - 1), [&](Index task, int) {
             const Index cell = routing.cells[task];
             const std::shared_ptr<const Expert> expert = experts_.at(cell, solving, count > 64);
             work(expert->posterior, cell,

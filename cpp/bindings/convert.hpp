@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "engine/engine.hpp"
+#include "platform/span.hpp"
 
 namespace krigo::bindings {
 
@@ -136,9 +137,11 @@ void sleep_if_ended(Work work) {
 template <class Work>
 auto without_gil(Work work) {
     const auto restore = [](PyThreadState* state) {
+        span::leave_core();
         sleep_if_ended([&] { PyEval_RestoreThread(state); });
     };
     const std::unique_ptr<PyThreadState, decltype(restore)> released(PyEval_SaveThread(), restore);
+    span::enter_core();
     return work();
 }
 

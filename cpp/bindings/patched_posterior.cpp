@@ -33,14 +33,16 @@ public:
 
     py::list gradient(const py::array& X, int kind) const { return slopes(*patched_, X, kind); }
 
-    py::array simulate(py::array X, const Array<double>& normals) const {
+    py::tuple simulate(py::array X, const Array<double>& normals) const {
         const FloatView queries = read_queries(X);
         const Input numbers = view_of<const double>(normals);
         require(numbers.rows == queries.rows + weights_, "The normals do not match the queries.");
-        py::array_t<double> draws({queries.rows, numbers.cols});
-        without_gil(
-            [&, out = view_of<double>(draws)] { patched_->simulate(queries, numbers, out); });
-        return draws;
+        require_factor();
+        const py::array mean = zeros(queries.rows, 1), draws = zeros(queries.rows, numbers.cols);
+        without_gil([&, first = view_of<double>(mean), second = view_of<double>(draws)] {
+            patched_->simulate(queries, numbers, first, second);
+        });
+        return py::make_tuple(mean, draws);
     }
 
     py::tuple weights(py::array X) const {

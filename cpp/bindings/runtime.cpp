@@ -1,5 +1,4 @@
 // Instruction sets, threads and interrupts.
-#include <pthread.h>
 #include <pybind11/stl.h>
 
 #include "bindings/convert.hpp"
@@ -22,13 +21,16 @@ void for_each_task(const py::function& task, Index count) {
     auto body = [&](Tasks& tasks) {
         sleep_if_ended([&] {
             const py::gil_scoped_acquire gil;
-            for (Index i = 0; tasks.next(i);) sleep_if_ended([&] { task(i); });
+            for (Index i = 0; tasks.next(i); span::enter_core()) {
+                span::leave_core();
+                sleep_if_ended([&] { task(i); });
+            }
         });
     };
     const auto call = [](void* context, Tasks& tasks) {
         (*static_cast<decltype(body)*>(context))(tasks);
     };
-    without_gil([&] { run_job(count, count, call, &body); });
+    without_gil([&] { run_job(count, std::min<Index>(count, max_threads), call, &body); });
 }
 
 } // namespace
@@ -36,7 +38,7 @@ void for_each_task(const py::function& task, Index count) {
 void bind_runtime(py::module_& module) {
     main_thread =
         py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
-    pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
+    system::in_forked_child([] { main_thread = PyThread_get_thread_ident(); });
     set_interrupt_check(check_signals);
 
     py::list available;
@@ -45,6 +47,11 @@ void bind_runtime(py::module_& module) {
     module.attr("isa") = engine().name;
     module.def("thread_count", thread_count);
     module.def("set_cores", set_cores, "quota"_a, "places"_a);
+    module.def("start_span", span::start);
+    module.def("stop_span", [] {
+        const auto [work, path] = span::stop();
+        return py::make_tuple(work, path);
+    });
     module.def("for_each_task", for_each_task);
     module.def("saturate", engine().saturate, py::call_guard<py::gil_scoped_release>());
 }

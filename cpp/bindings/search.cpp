@@ -17,13 +17,13 @@ py::tuple evaluate(Likelihood& likelihood, const py::object& given, int order) {
         throw py::value_error("theta has not the correct number of entries. Should be " +
                               std::to_string(likelihood.size()) + "; given are " +
                               std::to_string(theta.size()));
-    Evaluation result(likelihood.size());
-    result.value = -infinity;
+    Evaluation result{-infinity, std::vector<double>(likelihood.size()), {}};
     if (std::ranges::none_of(theta, [](double value) { return std::isnan(value); }))
         without_gil(
             [&] { likelihood.evaluate(theta, static_cast<Order>(order), -infinity, result); });
     const py::object information =
-        order == 2 ? py::object(to_array(result.information)) : py::none();
+        order == 2 ? py::object(to_array(engine().entries(result.information, likelihood.size())))
+                   : py::none();
     return py::make_tuple(
         result.value, py::array_t<double>(likelihood.size(), result.gradient.data()), information);
 }

@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include "engine/engine.hpp"
+#include "platform/system.hpp"
 
 namespace krigo {
 
@@ -8,12 +9,9 @@ extern const Engine baseline_engine, avx2_engine, avx512_engine;
 
 std::vector<const Engine*> available_engines() {
     std::vector<const Engine*> engines;
-#ifdef __x86_64__
-    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
-        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512vl"))
-        engines.push_back(&avx512_engine);
+#ifdef KRIGO_X86
+    const auto [avx2, avx512] = system::extensions();
+    if (avx512) engines.push_back(&avx512_engine);
     if (avx2) engines.push_back(&avx2_engine);
 #endif
     engines.push_back(&baseline_engine);

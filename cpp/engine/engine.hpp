@@ -43,6 +43,7 @@ struct Engine {
     std::unique_ptr<PatchedPosterior> (*patched_posterior)(PatchedFit);
 
     std::vector<Optimum> (*maximize)(Likelihood&, const Search&);
+    Matrix (*entries)(const Information&, Index size);
     Laplace (*laplace)(PosteriorDensity&, std::span<const double> mode);
     void (*sample)(Likelihood&, const Chain&, Output draws);
 

@@ -9,14 +9,14 @@
 #include "exact/resampling.hpp"
 #include "exact/smoother.hpp"
 #include "kernel/matrix.hpp"
-#include "kernel/waves.hpp"
+#include "model/waves.hpp"
 #include "optimize/sampling.hpp"
-#include "optimize/trust_region.hpp"
+#include "optimize/starts.hpp"
 #include "simd/peak.hpp"
 
 namespace krigo {
 
-extern const Engine KRIGO_ENGINE;
+KRIGO_ENTRY extern const Engine KRIGO_ENGINE;
 
 // Constant-initialised: no instruction of this file runs before its set has been chosen.
 constinit const Engine KRIGO_ENGINE{
@@ -45,6 +45,7 @@ constinit const Engine KRIGO_ENGINE{
     .sparse_likelihood = KRIGO_ISA::sparse_likelihood,
     .patched_posterior = KRIGO_ISA::patched_posterior,
     .maximize = KRIGO_ISA::maximize,
+    .entries = KRIGO_ISA::entries,
     .laplace = KRIGO_ISA::laplace,
     .sample = KRIGO_ISA::sample,
     .saturate = KRIGO_ISA::saturate,

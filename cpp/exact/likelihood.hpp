@@ -16,12 +16,21 @@ namespace krigo::KRIGO_ISA {
 class ExactLikelihood final : public Likelihood {
 public:
     ExactLikelihood(const Problem& problem, Bending bending)
-        : n_(problem.X.rows), size_(problem.kernel.theta_size + (bending ? 1 : 0)),
-          targets_(problem.Y.cols), restricted_(problem.restricted), K_(problem), L_(n_),
-          cholesky_(L_), solver_(problem), y_(problem.Y), bending_(bending),
-          tangent_(bending ? L_.padded_size() : 0) {}
+        : problem_(problem), n_(problem.X.rows),
+          size_(problem.kernel.theta_size + (bending ? 1 : 0)), targets_(problem.Y.cols),
+          restricted_(problem.restricted), K_(problem), L_(n_), cholesky_(L_), solver_(problem),
+          y_(problem.Y), bending_(bending), tangent_(bending ? L_.padded_size() : 0) {}
 
     Index size() const override { return size_; }
+
+    // A large evaluation fills the cores by itself.
+    double flops_of_a_copy() const override {
+        const auto n = static_cast<double>(n_);
+        return n_ > 1000 ? 0 : n * n * (n + 2 * K_.flops_per_entry());
+    }
+    std::unique_ptr<Likelihood> copy() const override {
+        return std::make_unique<ExactLikelihood>(problem_, bending_);
+    }
 
     void evaluate(std::span<const double> theta, Order order, double floor,
                   Evaluation& result) override {
@@ -30,7 +39,8 @@ public:
         if (bending_)
             bend_response(y_, bending_, theta.back(), solver_.response(), tangent_.data());
         result.value = -std::numeric_limits<double>::infinity();
-        std::ranges::fill(result.gradient, 0.0);
+        result.gradient.assign(size_, 0.0);
+        result.information = {};
         if (!K_.factorize(cholesky_)) return;
         result.value = solver_.whiten(L_);
         if (order == Order::value || size_ == 0 || !(result.value > floor)) return;
@@ -80,9 +90,11 @@ private:
     }
 
     void contract(bool with_products) {
-        const Index panels = L_.panels(), size = group_size(panels);
+        const Index panels = L_.panels(),
+                    size = std::min<Index>(group_size(panels), panels < 160 ? 4 : max_group);
         const LowerTriangle groups(0, ceil_div(panels, size));
-        stripes_.resize(std::bit_floor<std::size_t>(std::clamp<Index>(panels / 2, 1, 32)));
+        stripes_.resize(std::bit_floor<std::size_t>(
+            std::clamp<Index>(panels < 48 ? panels / 2 : panels, 1, 64)));
         const Index count = std::ssize(stripes_);
         const double flops = U_->flops() + K_.flops_per_entry() * static_cast<double>(n_ * n_);
         parallel_for(count, flops, [&](Index s, int seat) {
@@ -127,19 +139,26 @@ private:
         });
     }
 
-    void write_information(Matrix& information) {
+    void write_information(Information& information) {
         Matrix& products = stripes_.front().products;
         for (const Stripe& stripe : std::span(stripes_).subspan(1))
             add_scaled(products.row(0), 1, stripe.products.row(0), size_ * products.cols);
         for (Index i = 0; i < size_; ++i) std::fill(products.row(i) + n_, products.row(i + 1), 0.0);
         if (bending_) add_scaled(products.row(size_ - 1), -2, tangent_.data(), n_);
         solver_.project(L_, products);
+        if (size_ > std::max<Index>(n_, 64)) {
+            information.root = Matrix(Input{products.row(0), n_, size_, 1, products.cols});
+            for (double& entry : information.root.values) entry *= std::sqrt(0.5);
+            return;
+        }
+        Matrix& dense = information.dense = Matrix(size_, size_);
         for (Index i = 0; i < size_; ++i)
             for (Index j = 0; j <= i; ++j)
-                information(i, j) = information(j, i) =
+                dense(i, j) = dense(j, i) =
                     0.5 * dot(products.row(i), products.row(j), products.cols);
     }
 
+    Problem problem_;
     Index n_, size_, targets_, rank_ = 0;
     bool restricted_;
     TrainingCovariance K_;

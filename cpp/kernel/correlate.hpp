@@ -13,7 +13,7 @@ template <class T>
 using Correlate = void (*)(T* values, Index count, T shape, T* slopes, T* by_shape);
 
 template <class Family, class T>
-[[gnu::flatten]] void correlate(T* values, Index count, T shape, T* slopes, T* by_shape) {
+KRIGO_FLATTEN void correlate(T* values, Index count, T shape, T* slopes, T* by_shape) {
     // Square roots run eight vectors ahead, so that their unit works while the others do.
     constexpr Index lead = 8 * lanes<T>;
     const auto take_root = [=](Index i) {

@@ -44,7 +44,7 @@ struct AllPairs {
         const T* theirs = other + feature * width<T>;
         for (Index row = 0, end = rows; row < end; ++row) {
             const Vec<T> point(theirs[row]);
-#pragma GCC unroll 12
+            KRIGO_UNROLL(12)
             for (Index lane = 0; lane < width<T>; lane += lanes<T>)
                 visit(row * width<T> + lane, load(mine + lane), point);
         }
@@ -99,15 +99,13 @@ struct LanePairs {
     void mark_same(T value, T* out) const { std::fill_n(out, size(), value); }
 
     template <class Op, Index N>
-    [[gnu::always_inline]] void reduce_links(Index link, Index first, Index count, T start,
-                                             T* out) const {
+    KRIGO_INLINE void reduce_links(Index link, Index first, Index count, T start, T* out) const {
         std::array<Vec<T>, N> sums;
         sums.fill(Vec<T>(start));
-        for (Index f = first; f < first + count; ++f)
-#pragma GCC unroll 6
-            for (Index i = 0; i < N; ++i)
-                sums[i] = Op::apply(sums[i], load(other + f * stride + links[link + i].other),
-                                    load(own + f * stride + links[link + i].own));
+        for (Index f = first; f < first + count; ++f) KRIGO_UNROLL(6)
+        for (Index i = 0; i < N; ++i)
+            sums[i] = Op::apply(sums[i], load(other + f * stride + links[link + i].other),
+                                load(own + f * stride + links[link + i].own));
         for (Index i = 0; i < N; ++i) store(out + (link + i) * lanes<T>, sums[i]);
     }
 };

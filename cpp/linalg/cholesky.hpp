@@ -44,7 +44,7 @@ inline bool factorize_diagonal_tile(Factor<double>& L, Index p) {
 class Cholesky {
 public:
     explicit Cholesky(Factor<double>& L)
-        : L_(&L), group_(group_size(L.panels())), progress_(ceil_div(L.panels(), group_)) {}
+        : L_(&L), group_(task_group_size(L.panels())), progress_(ceil_div(L.panels(), group_)) {}
 
     // fill(i, j, tile, seat) writes tile (i, j) of K: lanes from panel i, rows from panel j.
     // Panels before `first` are already factorised. False if K is not positive definite.
@@ -72,6 +72,7 @@ private:
     static constexpr Index W = width<double>;
     struct alignas(64) Progress {
         std::atomic<Index> columns; // finished groups in one row of groups
+        std::vector<double> times;  // of each, while the critical path is measured
     };
 
     Range range(Index group) const { return group_range(group, group_, L_->panels()); }
@@ -96,6 +97,8 @@ private:
             back_off(turns);
             checkpoint();
         }
+        if (columns <= std::ssize(progress_[row].times))
+            span::wait_until(progress_[row].times[columns - 1]);
         return true;
     }
 
@@ -106,9 +109,16 @@ private:
             if (j > i) return Product<double>{};
             return Product<double>{tile(i, j), L.panel(j), L.panel(i), depth, L.rows_in(j)};
         };
-        if (!await(row, column) || !await(column, column)) return false;
-        subtract_all<double>(columns, rows, done,
-                             [&](Index j, Index i) { return product(j, i, done); });
+        // What is ready is subtracted while the later columns are still under way.
+        for (Index first = 0, ready = 0; first < column; first = ready) {
+            if (!await(row, first + 1) || !await(column, first + 1)) return false;
+            ready = span::is_measured() ? first + 1
+                                        : std::min({column, progress_[row].columns.load(),
+                                                    progress_[column].columns.load()});
+            const Range depth{first * group_ * W, ready * group_ * W};
+            subtract_all<double>(columns, rows, depth,
+                                 [&](Index j, Index i) { return product(j, i, depth); });
+        }
         if (row > column && !await(column, column + 1)) return false;
         for (Index j = columns.begin; j < columns.end; ++j)
             for (Index i = std::max(j, rows.begin); i < rows.end; ++i) {
@@ -119,6 +129,10 @@ private:
                 subtract(product(j, j, {done.end, j * W}), L.panel(j));
                 if (!factorize_diagonal_tile(L, j)) return false;
             }
+        if (span::is_measured()) {
+            progress_[row].times.resize(column + 1);
+            progress_[row].times[column] = span::now().path;
+        }
         progress_[row].columns.store(column + 1, std::memory_order_release);
         return true;
     }

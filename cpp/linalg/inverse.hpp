@@ -15,7 +15,7 @@ public:
           entries_(panels_ * (panels_ + 1) / 2 * W * W) {}
 
     void assign(const Factor<double>& L) {
-        const Index group = group_size(panels_);
+        const Index group = task_group_size(panels_);
         parallel_for(ceil_div(panels_, group), flops(), [&](Index task, int) {
             const Range range = group_range(task, group, panels_);
             std::array<Sides<double>, max_group> sides{};

@@ -1,6 +1,7 @@
 // The cache-blocking layer: products of panels, many tiles at a time.
 #pragma once
 
+#include "platform/threads.hpp"
 #include "simd/block.hpp"
 
 namespace krigo::KRIGO_ISA {
@@ -10,6 +11,14 @@ inline constexpr Index max_group = 8;
 
 // Small matrices stay in L2 anyway, and need small tasks to share among threads.
 inline Index group_size(Index panels) { return std::clamp<Index>(panels / 12, 1, max_group); }
+
+// Where groups only cut the work up, and leave its rounding as it is. The critical path of a
+// factorisation is about two groups in each row of them.
+inline Index task_group_size(Index panels) {
+    return panels < 24
+               ? 1
+               : std::clamp<Index>(panels / std::max(12, 3 * expected_threads()), 1, max_group);
+}
 
 inline Range group_range(Index group, Index size, Index panels) {
     return {group * size, std::min((group + 1) * size, panels)};
@@ -27,7 +36,7 @@ struct Product {
 
 // Meanwhile fetches as many entries, from `ahead` on, as it reads from each panel.
 template <class T>
-[[gnu::noinline]] void subtract(const Product<T>& product, const T* ahead) {
+KRIGO_NOINLINE void subtract(const Product<T>& product, const T* ahead) {
     constexpr Index W = width<T>;
     const Index start = product.depth.begin * W, depth = product.depth.size();
     for_each_block<T>(product.count, [&](Index row, Index lane) {
@@ -69,10 +78,10 @@ void accumulate_rows(const double* panel, const double* x, Index depth, double* 
     constexpr Index W = width<double>, step = lanes<double>;
     for (Index k = 0; k < depth; k += step) {
         std::array<Vec<double>, step> sums;
-#pragma GCC unroll 8
+        KRIGO_UNROLL(8)
         for (Index r = 0; r < step; ++r) {
             sums[r] = 0;
-#pragma GCC unroll 12
+            KRIGO_UNROLL(12)
             for (Index lane = 0; lane < W; lane += step)
                 sums[r] = Op::apply(sums[r], load(x + lane), load(panel + (k + r) * W + lane));
         }

@@ -46,8 +46,7 @@ public:
 
 private:
     template <class B>
-    [[gnu::always_inline]] static void sum_block(Scalars<T> scalars, const T* tile, Index rows,
-                                                 T* out) {
+    KRIGO_INLINE static void sum_block(Scalars<T> scalars, const T* tile, Index rows, T* out) {
         B block;
         block.fill(0);
         block.template accumulate<AddProduct>(scalars, tile, rows);

@@ -13,8 +13,7 @@ namespace krigo::KRIGO_ISA {
 
 // Forward substitution on `Rows` rows of tile j of `panel`, from `row` on, at one block of lanes.
 template <int Rows, class T>
-[[gnu::noinline]] void substitute_block(const Factor<T>& L, Index j, Index row, T* panel,
-                                        Index from) {
+KRIGO_NOINLINE void substitute_block(const Factor<T>& L, Index j, Index row, T* panel, Index from) {
     constexpr Index W = width<T>;
     const Index k = j * W + row;
     const T *rows = L.panel(j) + row, *triangle = rows + k * W,
@@ -22,15 +21,14 @@ template <int Rows, class T>
     Block<T, Rows> block;
     block.read(panel + k * W);
     block.template accumulate<SubtractProduct>({rows + from * W}, panel + from * W, k - from);
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r)
-#pragma GCC unroll 3
-        for (int v = 0; v < block_vectors; ++v) {
-            const Vec<T> solved = block.sums[r][v] *= Vec<T>(reciprocals[r]);
-#pragma GCC unroll 8
-            for (int s = r + 1; s < Rows; ++s)
-                block.sums[s][v] = fnma(Vec<T>(triangle[r * W + s]), solved, block.sums[s][v]);
-        }
+    KRIGO_UNROLL(8)
+    for (int r = 0; r < Rows; ++r) KRIGO_UNROLL(3)
+    for (int v = 0; v < block_vectors; ++v) {
+        const Vec<T> solved = block.sums[r][v] *= Vec<T>(reciprocals[r]);
+        KRIGO_UNROLL(8)
+        for (int s = r + 1; s < Rows; ++s)
+            block.sums[s][v] = fnma(Vec<T>(triangle[r * W + s]), solved, block.sums[s][v]);
+    }
     block.write(panel + k * W);
 }
 
@@ -63,6 +61,7 @@ void substitute_in_turns(const Factor<T>& L, Index first, Subtract subtract_term
         return;
     }
     std::atomic<Index> solved{first};
+    double last = 0; // when the panel before was finished, while the critical path is measured
     const auto entries = static_cast<double>(L.size() * L.size());
     parallel_for(L.panels() - first, entries, [&](Index task, int) {
         const Index j = first + task;
@@ -77,7 +76,9 @@ void substitute_in_turns(const Factor<T>& L, Index first, Subtract subtract_term
                 checkpoint();
             }
         }
+        if (span::is_measured()) span::wait_until(last);
         finish(j, j * W);
+        if (span::is_measured()) last = span::now().path;
         solved.store(j + 1, std::memory_order_release);
     });
 }
@@ -164,14 +165,13 @@ void solve_forward(const Factor<T>& L, T* x) {
         for (Index first = 0; first < L.rows_in(p); first += 8) {
             std::array<T, 8> part;
             std::copy_n(x + p * W + first, 8, part.begin());
-            for (Index k = 0; k < first; ++k)
-#pragma GCC unroll 8
-                for (int r = 0; r < 8; ++r)
-                    part[r] = multiply_add(-triangle[k * W + first + r], x[p * W + k], part[r]);
-#pragma GCC unroll 8
+            for (Index k = 0; k < first; ++k) KRIGO_UNROLL(8)
+            for (int r = 0; r < 8; ++r)
+                part[r] = multiply_add(-triangle[k * W + first + r], x[p * W + k], part[r]);
+            KRIGO_UNROLL(8)
             for (int k = 0; k < 8; ++k) {
                 x[p * W + first + k] = part[k] *= L.reciprocals(p)[first + k];
-#pragma GCC unroll 8
+                KRIGO_UNROLL(8)
                 for (int r = k + 1; r < 8; ++r)
                     part[r] =
                         multiply_add(-triangle[(first + k) * W + first + r], part[k], part[r]);

@@ -5,6 +5,7 @@
 
 #include "kernel/description.hpp"
 #include "linalg/factor.hpp"
+#include "model/information.hpp"
 #include "model/trend.hpp"
 
 namespace krigo {
@@ -30,9 +31,7 @@ enum class Order : std::uint8_t { value, gradient, information };
 struct Evaluation {
     double value = 0;
     std::vector<double> gradient;
-    Matrix information; // positive semi-definite; stands in for minus the Hessian
-
-    explicit Evaluation(Index size) : gradient(size), information(size, size) {}
+    Information information; // positive semi-definite; stands in for minus the Hessian
 };
 
 // A log likelihood of theta with its workspace: for one thread at a time.
@@ -44,6 +43,9 @@ public:
     // the value exceeds `floor`.
     virtual void evaluate(std::span<const double> theta, Order order, double floor,
                           Evaluation& result) = 0;
+    // The cost of an evaluation if another thread may have a copy, or else zero.
+    virtual double flops_of_a_copy() const { return 0; }
+    virtual std::unique_ptr<Likelihood> copy() const { return nullptr; }
 };
 
 // A solved Problem: the estimate of the trend, and the likelihood.

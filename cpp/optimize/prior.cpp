@@ -15,12 +15,8 @@ void Prior::add_to(std::span<const double> theta, Order order, Evaluation& resul
         const double precision = (degrees + 1) / (spread + offset * offset);
         result.gradient[i] -= precision * offset;
         if (parent >= 0) result.gradient[parent] += precision * offset;
-        if (order == Order::gradient) continue;
-        result.information(i, i) += precision;
-        if (parent < 0) continue;
-        result.information(parent, parent) += precision;
-        result.information(i, parent) -= precision;
-        result.information(parent, i) -= precision;
+        if (order == Order::information)
+            result.information.springs.push_back({i, parent, precision});
     }
 }
 
@@ -34,18 +30,18 @@ double Prior::log_normalizer() const {
 
 void PosteriorDensity::evaluate(std::span<const double> theta, Order order, double floor,
                                 Evaluation& result) {
-    result.value = 0;
-    std::ranges::fill(result.gradient, 0.0);
-    if (order == Order::information) result.information.clear();
+    Evaluation of_prior;
+    prior_.add_to(theta, Order::value, of_prior);
+    likelihood_->evaluate(theta.first(likelihood_->size()), order, floor - of_prior.value, result);
+    result.gradient.resize(theta.size());
     prior_.add_to(theta, order, result);
-    const Index own = likelihood_->size();
-    likelihood_->evaluate(theta.first(own), order, floor - result.value, of_data_);
-    result.value += of_data_.value;
-    for (Index i = 0; i < own; ++i) {
-        result.gradient[i] += of_data_.gradient[i];
-        for (Index j = 0; order == Order::information && j < own; ++j)
-            result.information(i, j) += of_data_.information(i, j);
-    }
+}
+
+std::unique_ptr<Likelihood> PosteriorDensity::copy() const {
+    std::unique_ptr<Likelihood> likelihood = likelihood_->copy();
+    auto twin = std::make_unique<PosteriorDensity>(*likelihood, prior_);
+    twin->owned_ = std::move(likelihood);
+    return twin;
 }
 
 } // namespace krigo

@@ -25,17 +25,19 @@ struct Prior {
 class PosteriorDensity final : public Likelihood {
 public:
     PosteriorDensity(Likelihood& likelihood, Prior prior)
-        : likelihood_(&likelihood), prior_(std::move(prior)), of_data_(likelihood.size()) {}
+        : likelihood_(&likelihood), prior_(std::move(prior)) {}
 
     Index size() const override { return std::ssize(prior_.entries); }
     void evaluate(std::span<const double> theta, Order order, double floor,
                   Evaluation& result) override;
+    double flops_of_a_copy() const override { return likelihood_->flops_of_a_copy(); }
+    std::unique_ptr<Likelihood> copy() const override;
     const Prior& prior() const { return prior_; }
 
 private:
     Likelihood* likelihood_;
     Prior prior_;
-    Evaluation of_data_;
+    std::unique_ptr<Likelihood> owned_; // by a copy
 };
 
 // The normal approximation of a posterior at its mode.

@@ -2,10 +2,9 @@
 // itself by Hamiltonian Monte Carlo, whose mass matrix is the information there.
 #pragma once
 
-#include <numeric>
-
 #include "linalg/cholesky.hpp"
 #include "linalg/inverse.hpp"
+#include "optimize/information.hpp"
 #include "optimize/prior.hpp"
 
 namespace krigo::KRIGO_ISA {
@@ -15,9 +14,8 @@ inline Factor<double> curvature(Likelihood& density, std::span<const double> mod
     density.evaluate(mode, Order::information, -std::numeric_limits<double>::infinity(), at);
     Factor<double> L(density.size());
     Cholesky cholesky(L);
-    const auto entry = [&](Index i, Index j) {
-        return at.information(i, j) * (i == j ? 1 + 1e-12 : 1);
-    };
+    const Matrix H = entries(at.information, density.size());
+    const auto entry = [&](Index i, Index j) { return H(i, j) * (i == j ? 1 + 1e-12 : 1); };
     if (!std::isfinite(at.value) || !factorize_entries(cholesky, L, entry))
         throw NotPositiveDefinite();
     return L;
@@ -26,14 +24,14 @@ inline Factor<double> curvature(Likelihood& density, std::span<const double> mod
 // With the information H, of which Q is the prior's, there are p - tr(H^-1 Q) parameters.
 inline Laplace laplace(PosteriorDensity& density, std::span<const double> mode) {
     const Index p = density.size();
-    Evaluation at(p), of_prior(p);
+    Evaluation at;
     const Factor<double> L = curvature(density, mode, at);
-    density.prior().add_to(mode, Order::information, of_prior);
     Matrix covariance(p, p);
     inverse(L, {covariance.row(0), p, p, p});
-    const double of_prior_alone =
-        std::inner_product(covariance.values.begin(), covariance.values.end(),
-                           of_prior.information.values.begin(), 0.0);
+    double of_prior_alone = 0;
+    for (const auto& [i, j, stiffness] : at.information.springs)
+        of_prior_alone +=
+            stiffness * (covariance(i, i) + (j < 0 ? 0 : covariance(j, j) - 2 * covariance(i, j)));
     const auto count = static_cast<double>(p);
     return {at.value + density.prior().log_normalizer() +
                 0.5 * (count * std::log(2 * std::numbers::pi) - log_determinant(L)),
@@ -44,7 +42,7 @@ class Hamiltonian {
 public:
     Hamiltonian(Likelihood& density, const Chain& chain)
         : density_(&density), chain_(chain), p_(density.size()), theta_(Matrix(chain.start).values),
-          here_(p_), there_(p_), L_(curvature(density, theta_, here_)), momentum_(L_.padded_size()),
+          L_(curvature(density, theta_, here_)), momentum_(L_.padded_size()),
           work_(L_.padded_size()) {}
 
     // Writes one theta for each row of random numbers.

@@ -4,12 +4,17 @@
 #pragma once
 
 #include "linalg/cholesky.hpp"
+#include "optimize/information.hpp"
 
 namespace krigo::KRIGO_ISA {
 
-class StepSolver {
+inline bool is_pressed(Input bounds, Index i, double theta, double slope) {
+    return (theta <= bounds(i, 0) && slope <= 0) || (theta >= bounds(i, 1) && slope >= 0);
+}
+
+class DenseStep {
 public:
-    explicit StepSolver(Input bounds)
+    explicit DenseStep(Input bounds)
         : bounds_(bounds), size_(bounds.rows), L_(size_), cholesky_(L_), pinned_(size_),
           step_(size_), free_step_(L_.padded_size()), work_(L_.padded_size()) {}
 
@@ -18,8 +23,7 @@ public:
                  double radius) {
         for (Index i = 0; i < size_; ++i) {
             step_[i] = 0;
-            pinned_[i] = (theta[i] <= bounds_(i, 0) && g[i] <= 0) ||
-                         (theta[i] >= bounds_(i, 1) && g[i] >= 0);
+            pinned_[i] = is_pressed(bounds_, i, theta[i], g[i]);
         }
         // Walk towards the free optimum; a coordinate that meets its bound on the way stays there.
         for (Index round = 0; round < 12 && solve_free(g, H, radius); ++round)
@@ -94,6 +98,84 @@ private:
     Cholesky cholesky_;
     std::vector<bool> pinned_;
     std::vector<double> step_, free_step_, work_;
+};
+
+// With many hyperparameters, the step is sought in the Krylov space of g, and then cut back to the
+// bounds. That takes a fixed number of products with H.
+class StepSolver {
+public:
+    explicit StepSolver(Input bounds)
+        : bounds_(bounds), is_direct_(bounds.rows <= most_direct),
+          dense_(is_direct_ ? bounds : Input{everywhere.data(), dimension, 2, 0}) {}
+
+    // The point from which the next steps go.
+    void move_to(std::span<const double> theta, const Evaluation& at) {
+        theta_ = theta;
+        at_ = &at;
+        if (is_direct_)
+            H_ = entries(at.information, bounds_.rows);
+        else
+            span_krylov_space();
+    }
+
+    // Returns the gain that the model predicts for step().
+    double solve(double radius) {
+        if (is_direct_) return dense_.solve(theta_, at_->gradient, H_, radius);
+        dense_.solve(std::array<double, dimension>{}, slopes_, H_, radius);
+        step_.assign(bounds_.rows, 0.0);
+        for (Index k = 0; k < dimension; ++k)
+            add_scaled(step_.data(), dense_.step()[k], basis_.row(k), bounds_.rows);
+        for (Index i = 0; i < bounds_.rows; ++i)
+            step_[i] = std::clamp(step_[i], bounds_(i, 0) - theta_[i], bounds_(i, 1) - theta_[i]);
+        const double slope = inner(at_->gradient, step_),
+                     bend = inner(times(at_->information, step_), step_);
+        if (!(slope > 0)) return radius > 1e-3 ? solve(radius / 4) : 0;
+        const double share = bend > slope ? slope / bend : 1;
+        for (double& each : step_) each *= share;
+        return share * (slope - share * bend / 2);
+    }
+
+    std::span<const double> step() const { return is_direct_ ? dense_.step() : step_; }
+
+private:
+    static constexpr Index most_direct = 120, dimension = 24;
+    static constexpr std::array everywhere{-1e100, 1e100};
+
+    // Lanczos's method, on the coordinates that the gradient does not press against a bound.
+    void span_krylov_space() {
+        const Index size = bounds_.rows;
+        const std::vector<double>& g = at_->gradient;
+        basis_ = Matrix(dimension, size);
+        H_ = Matrix(dimension, dimension);
+        slopes_.fill(0);
+        std::vector<double> next = g;
+        for (Index k = 0; k < dimension; ++k) {
+            for (Index i = 0; i < size; ++i)
+                if (is_pressed(bounds_, i, theta_[i], g[i])) next[i] = 0;
+            const double before = std::sqrt(inner(next, next));
+            for (Index pass = 0; pass < 2 * k; ++pass)
+                add_scaled(next.data(), -inner(basis_.row(pass % k), next.data(), size),
+                           basis_.row(pass % k), size);
+            const double length = std::sqrt(inner(next, next));
+            if (!(length > 1e-10 * before)) return;
+            if (k == 0)
+                slopes_[0] = length;
+            else
+                H_(k, k - 1) = H_(k - 1, k) = length;
+            add_scaled(basis_.row(k), 1 / length, next.data(), size);
+            next = times(at_->information, {basis_.row(k), next.size()});
+            H_(k, k) = inner(basis_.row(k), next.data(), size);
+        }
+    }
+
+    Input bounds_;
+    bool is_direct_;
+    DenseStep dense_;
+    std::span<const double> theta_;
+    const Evaluation* at_ = nullptr;
+    Matrix H_, basis_;
+    std::array<double, dimension> slopes_{};
+    std::vector<double> step_;
 };
 
 } // namespace krigo::KRIGO_ISA

@@ -1,11 +1,11 @@
 #include "platform/cores.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <thread>
+
+#include "platform/system.hpp"
 
 namespace krigo {
 namespace {
@@ -18,18 +18,13 @@ int limit_from_environment() noexcept {
 
 std::atomic<int> thread_limit{limit_from_environment()};
 int cpu_quota = max_threads;
-
-#ifdef __linux__
-cpu_set_t all_places;
-#endif
+std::vector<int> all_places;
 
 int allowed_cores() {
-#ifdef __linux__
-    cpu_set_t allowed = all_places;
-    if (CPU_COUNT(&allowed) > 0 || sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return std::min(cpu_quota, CPU_COUNT(&allowed));
-#endif
-    return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, cpu_quota);
+    static const auto present = static_cast<int>(std::thread::hardware_concurrency());
+    const int known =
+        all_places.empty() ? system::allowed_cores() : static_cast<int>(all_places.size());
+    return std::clamp(known > 0 ? known : present, 1, cpu_quota);
 }
 
 } // namespace
@@ -41,23 +36,19 @@ void set_thread_limit(int limit) {
     thread_limit = limit >= allowed_cores() ? max_threads : std::clamp(limit, 1, max_threads);
 }
 
-void set_cores(int quota, [[maybe_unused]] const std::vector<int>& places) {
+void set_cores(int quota, const std::vector<int>& places) {
     cpu_quota = std::max(quota, 1);
-#ifdef __linux__
-    for (const int core : places) CPU_SET(core, &all_places);
-#endif
+    all_places = places;
 }
 
 void use_all_cores() {
-#ifdef __linux__
-    if (CPU_COUNT(&all_places) > 0) sched_setaffinity(0, sizeof all_places, &all_places);
-#endif
+    if (!all_places.empty()) system::run_on(all_places);
 }
 
 } // namespace krigo
 
 // threadpoolctl finds the pool by these names.
 extern "C" {
-[[gnu::visibility("default")]] int krigo_get_num_threads() { return krigo::thread_count(); }
-[[gnu::visibility("default")]] void krigo_set_num_threads(int n) { krigo::set_thread_limit(n); }
+KRIGO_EXPORT int krigo_get_num_threads() { return krigo::thread_count(); }
+KRIGO_EXPORT void krigo_set_num_threads(int n) { krigo::set_thread_limit(n); }
 }

@@ -1,10 +1,10 @@
 #include "platform/memory.hpp"
 
-#include <sys/mman.h>
-
 #include <array>
 #include <atomic>
 #include <cstring>
+
+#include "platform/system.hpp"
 
 namespace krigo {
 namespace {
@@ -45,9 +45,7 @@ Allocation::Allocation(std::size_t bytes) {
     if (fresh) owner_.reset(new std::byte[space]);
     start_ = owner_.get();
     std::align(alignment, size_, start_, space);
-#ifdef MADV_HUGEPAGE
-    if (fresh && alignment == huge_page) madvise(start_, size_, MADV_HUGEPAGE);
-#endif
+    if (fresh && alignment == huge_page) system::ask_for_huge_pages(start_, size_);
 }
 
 Allocation::~Allocation() {

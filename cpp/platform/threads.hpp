@@ -10,9 +10,26 @@
 
 #include "platform/arrays.hpp"
 #include "platform/cores.hpp"
-#include "platform/denormals.hpp"
+#include "platform/span.hpp"
+#include "platform/system.hpp"
 
 namespace krigo {
+
+// Short length scales fill a matrix with tiny numbers, whose products are denormal and, on many
+// processors, a hundred times slower. This rounds them to zero until the end of the scope.
+class FlushDenormals {
+public:
+    FlushDenormals() : saved_(system::flush_denormals(true)) {}
+    ~FlushDenormals() { system::flush_denormals(saved_); }
+    FlushDenormals(const FlushDenormals&) = delete;
+    FlushDenormals& operator=(const FlushDenormals&) = delete;
+
+private:
+    bool saved_;
+};
+
+// How many threads work should be cut up for, where the cut does not change the rounding.
+int expected_threads();
 
 // Throws if the user has interrupted, or if another thread of an enclosing job has failed.
 void checkpoint();
@@ -38,14 +55,14 @@ private:
 };
 
 // Calls body(context, tasks) on up to `threads` threads, this one among them, and rethrows the
-// first exception.
+// first exception. Each further thread that is asked for stands for more work.
 void run_job(Index tasks, Index threads, void (*body)(void*, Tasks&), void* context);
 
 // Calls body(tasks) on as many threads as `flops` of work can pay for.
 template <class Body>
 void parallel(Index tasks, double flops, Body body) {
     constexpr double flops_per_thread = 6e5; // about ten microseconds
-    const auto threads = static_cast<Index>(std::min(flops / flops_per_thread, 1.0 * max_threads));
+    const auto threads = static_cast<Index>(std::min(flops / flops_per_thread, 1e9));
     const auto call = [](void* context, Tasks& share) {
         const FlushDenormals flush;
         (*static_cast<Body*>(context))(share);

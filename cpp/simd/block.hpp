@@ -34,19 +34,18 @@ struct Block {
 
     // Calls visit(sum, offset of that sum from the block's corner in a tile).
     template <class Visit>
-    [[gnu::always_inline]] void each(Visit visit) {
-#pragma GCC unroll 8
-        for (int r = 0; r < Rows; ++r)
-#pragma GCC unroll 12
-            for (int v = 0; v < Vectors; ++v) visit(sums[r][v], r * width<T> + v * lanes<T>);
+    KRIGO_INLINE void each(Visit visit) {
+        KRIGO_UNROLL(8)
+        for (int r = 0; r < Rows; ++r) KRIGO_UNROLL(12)
+        for (int v = 0; v < Vectors; ++v) visit(sums[r][v], r * width<T> + v * lanes<T>);
     }
-    [[gnu::always_inline]] void fill(T value) {
+    KRIGO_INLINE void fill(T value) {
         each([&](Vec<T>& sum, Index) { sum = Vec<T>(value); });
     }
-    [[gnu::always_inline]] void read(const T* corner) {
+    KRIGO_INLINE void read(const T* corner) {
         each([&](Vec<T>& sum, Index offset) { sum = load(corner + offset); });
     }
-    [[gnu::always_inline]] void write(T* corner) {
+    KRIGO_INLINE void write(T* corner) {
         each([&](Vec<T>& sum, Index offset) { store(corner + offset, sum); });
     }
 
@@ -54,18 +53,18 @@ struct Block {
     // The order of k is fixed, so cutting a sum into runs never changes its rounding.
     // With `ahead`, each step also fetches one cache line from there into L2.
     template <class Op, class Ahead = std::nullptr_t>
-    [[gnu::always_inline]] void accumulate(Scalars<T> scalars, const T* panel, Index depth,
-                                           Ahead ahead = nullptr) {
+    KRIGO_INLINE void accumulate(Scalars<T> scalars, const T* panel, Index depth,
+                                 Ahead ahead = nullptr) {
         for (Index k = 0; k < depth; ++k) {
             if constexpr (std::is_pointer_v<Ahead>)
-                __builtin_prefetch(ahead + k * (64 / sizeof(T)), 0, 2);
+                system::prefetch_to_l2(ahead + k * (64 / sizeof(T)));
             Vec<T> column[Vectors];
-#pragma GCC unroll 12
+            KRIGO_UNROLL(12)
             for (int v = 0; v < Vectors; ++v) column[v] = load(panel + k * width<T> + v * lanes<T>);
-#pragma GCC unroll 8
+            KRIGO_UNROLL(8)
             for (int r = 0; r < Rows; ++r) {
                 const Vec<T> scalar(scalars.data[r * scalars.row_step + k * scalars.depth_step]);
-#pragma GCC unroll 12
+                KRIGO_UNROLL(12)
                 for (int v = 0; v < Vectors; ++v)
                     sums[r][v] = Op::apply(sums[r][v], scalar, column[v]);
             }
@@ -79,7 +78,7 @@ using RowBlock = Block<T, 1, width<T> / lanes<T>>;
 
 // Calls visit(row, lane) at the corner of each block of a tile's first `rows` rows, top to bottom.
 template <class T, class Visit>
-[[gnu::always_inline]] inline void for_each_block(Index rows, Visit visit) {
+KRIGO_INLINE void for_each_block(Index rows, Visit visit) {
     for (Index row = 0; row < rows; row += block_rows)
         for (Index lane = 0; lane < width<T>; lane += block_vectors * lanes<T>) visit(row, lane);
 }

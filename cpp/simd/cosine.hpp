@@ -5,7 +5,7 @@
 
 namespace krigo::KRIGO_ISA {
 
-[[gnu::always_inline]] inline Vec<double> cosine_of_turns(Vec<double> t) {
+KRIGO_INLINE Vec<double> cosine_of_turns(Vec<double> t) {
     // A Chebyshev fit of sin(2 pi x) / x in x^2, on |x| <= 1/4.
     static constexpr std::array terms{-0.6925067010720717, 3.817365633469135,  -15.09450614073429,
                                       42.05868995395094,   -76.70585968962867, 81.60524927557977,

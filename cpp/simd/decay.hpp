@@ -30,15 +30,14 @@ struct DecayConstants<float> {
 
 // Caps x where exp(-x) is zero anyway, so that a polynomial in x times that zero stays zero.
 template <class V>
-[[gnu::always_inline]] inline V cap_exponent(V x) {
+KRIGO_INLINE V cap_exponent(V x) {
     return min(x, V(DecayConstants<typename V::value_type>::limit));
 }
 
 template <class V, std::size_t N>
-[[gnu::always_inline]] inline V polynomial(const std::array<typename V::value_type, N>& terms,
-                                           V x) {
+KRIGO_INLINE V polynomial(const std::array<typename V::value_type, N>& terms, V x) {
     V sum(terms[0]);
-#pragma GCC unroll 10
+    KRIGO_UNROLL(10)
     for (std::size_t i = 1; i < N; ++i) sum = fma(sum, x, V(terms[i]));
     return sum;
 }
@@ -50,14 +49,14 @@ struct Reduction {
     using T = typename V::value_type;
     V code, n, r;
 
-    [[gnu::always_inline]] Reduction(V x, T rounder)
+    KRIGO_INLINE Reduction(V x, T rounder)
         : code(fma(x, V(-std::numbers::log2e_v<T>), V(rounder))), n(code - rounder),
           r(fma(n, V(DecayConstants<T>::log2_low), fma(n, V(DecayConstants<T>::log2_high), x))) {}
 };
 
 // x comes from cap_exponent.
 template <class V>
-[[gnu::always_inline]] inline V decay(V x) {
+KRIGO_INLINE V decay(V x) {
     using T = typename V::value_type;
     using Limits = std::numeric_limits<T>;
     const auto [code, n, r] =
@@ -67,9 +66,9 @@ template <class V>
     return rest * select(n < V(Limits::min_exponent), V(0), xsimd::bitwise_cast<T>(power));
 }
 
-#ifdef __AVX512F__
+#ifdef KRIGO_AVX512
 // Two registers hold a table of 2^(j / 16), so n can count sixteenths, which halves the polynomial.
-[[gnu::always_inline]] inline Vec<double> decay(Vec<double> x) {
+KRIGO_INLINE Vec<double> decay(Vec<double> x) {
     static constexpr std::array powers{1.0,
                                        1.0442737824274138,
                                        1.0905077326652577,

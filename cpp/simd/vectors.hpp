@@ -7,9 +7,11 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <xsimd/xsimd.hpp>
 
+#include "platform/system.hpp"
 #include "simd/panel.hpp"
+// After system.hpp, which configures it.
+#include <xsimd/xsimd.hpp>
 
 namespace krigo::KRIGO_ISA {
 
@@ -19,27 +21,23 @@ using Vec = xsimd::batch<T>;
 template <class T>
 inline constexpr Index lanes = Vec<T>::size;
 
-#if defined(__AVX512F__) || defined(__aarch64__)
-inline constexpr int vector_registers = 32;
-#else
-inline constexpr int vector_registers = 16;
-#endif
+inline constexpr int vector_registers = KRIGO_VECTOR_REGISTERS;
 
 template <class T>
-[[gnu::always_inline]] inline Vec<T> load(const T* source) {
+KRIGO_INLINE Vec<T> load(const T* source) {
     return Vec<T>::load_unaligned(source);
 }
 
 template <class T>
-[[gnu::always_inline]] inline void store(T* target, Vec<T> value) {
+KRIGO_INLINE void store(T* target, Vec<T> value) {
     value.store_unaligned(target);
 }
 
 // a b + c, rounded as the vectors of this set round it. With it, a scalar loop reproduces a lane
 // of a vector loop to the last bit.
 template <std::floating_point T>
-[[gnu::always_inline]] inline T multiply_add(T a, T b, T c) {
-#if defined(__FMA__) || defined(__aarch64__)
+KRIGO_INLINE T multiply_add(T a, T b, T c) {
+#ifdef KRIGO_FUSES
     return std::fma(a, b, c);
 #else
     return a * b + c;

@@ -120,7 +120,7 @@ int failures(const Engine& core, const Reference& truth) {
     for (const auto& likelihood : likelihoods) {
         const std::array start{0.0, 0.0, -2.0};
         const std::array bounds{-9.0, 9.0};
-        Evaluation here(3), there(3);
+        Evaluation here, there;
         likelihood->evaluate(start, Order::gradient, -1e300, here);
         likelihood->evaluate(std::array{1e-7, 1e-7, -2.0 + 1e-7}, Order::value, 0, there);
         expect("gradient",
@@ -129,7 +129,7 @@ int failures(const Engine& core, const Reference& truth) {
                    1,
                1e-4);
         const Optimum best = core.maximize(
-            *likelihood, {{start.data(), 1, 3, 3}, {bounds.data(), 3, 2, 0}, 1e-7, 3})[0];
+            *likelihood, {{start.data(), 3, 3, 0}, {bounds.data(), 3, 2, 0}, 1e-7, 3})[0];
         likelihood->evaluate(best.theta, Order::gradient, -1e300, here);
         expect("optimum", std::hypot(here.gradient[0], here.gradient[1], here.gradient[2]), 1e-2);
     }

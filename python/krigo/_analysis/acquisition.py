@@ -72,7 +72,7 @@ class Acquisition:
         )
 
     def _best(self, X: Rows) -> Floats:
-        return self._sign * np.array([[np.max(self._sign * p.mean(X))] for p in self._processes])
+        return np.array([[self._sign * np.max(self._sign * p.mean(X))] for p in self._processes])
 
     def after(self, X: Rows) -> Self:
         """With runs at X under way."""

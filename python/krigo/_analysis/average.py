@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 from sklearn.utils import gen_batches
 
-from krigo._analysis.estimate import Belief, Estimate, Sampled
+from krigo._analysis.estimate import Belief, Estimate, Normals, Sampled
 from krigo._analysis.groups import Groups
 from krigo._analysis.view import require_process
 from krigo._base.typing import Floats, Rows, Seed
@@ -56,7 +55,7 @@ def average(
     blocks, rng = Groups.of(queries, groups), generator(random_state)
     means = np.reshape(fitted.predicting()(blocks.X, MEAN_ONLY, None, None), (len(queries), -1))
     beliefs: list[Belief] = [
-        _Normals(mixture, blocks)
+        _Averages(mixture, blocks)
         if _has_closed_form(mixture, blocks)
         else Sampled(blocks.sampled_means(mixture, lambda d: d.values, rng), blocks.means(own))
         for mixture, own in zip(mixtures(fitted), means.T, strict=True)
@@ -76,7 +75,7 @@ def _has_closed_form(mixture: Mixture, blocks: Groups) -> bool:
     )
 
 
-class _Normals(Belief):
+class _Averages(Belief):
     """A normal distribution for each part of the mixture."""
 
     def __init__(self, mixture: Mixture, blocks: Groups) -> None:
@@ -84,15 +83,14 @@ class _Normals(Belief):
         means = [blocks.means(each.mean(blocks.X)[:, 0]) for each in processes]
         stds = [np.sqrt(_variances(each, blocks)) for each in processes]
         self._normals = mixture.widened(np.array(means), np.array(stds))
-        self._core, self._response = mixture.distribution, mixture.response
-        self.value = self._response.physical(self._core.moments(*self._normals)[0])
+        self._parts, self._response = Normals(mixture.part_weights), mixture.response
+        self.value = self._response.physical(self._parts.moments(*self._normals)[0])
 
     def std(self) -> Floats:
-        return self._response.physical_steps(self._core.moments(*self._normals)[1])
+        return self._response.physical_steps(self._parts.moments(*self._normals)[1])
 
     def quantiles(self, levels: Floats) -> Floats:
-        pairs = np.column_stack([levels, ndtri(levels)])
-        return self._response.physical(self._core.quantiles(*self._normals, pairs))
+        return self._response.physical(self._parts.quantiles(*self._normals, levels))
 
 
 def _variances(process: Process, blocks: Groups) -> Floats:

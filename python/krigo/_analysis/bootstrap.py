@@ -25,7 +25,7 @@ from krigo._process.mixture import Mixture
 from krigo._process.process import Method, Process
 from krigo._search.refit import Refit
 
-_BATCH = 25  # resamples in a task; fixed, so that the result does not depend on the workers
+_BATCH = 50  # resamples in a task; fixed, so that the result does not depend on the workers
 _SCORES = np.linspace(-4, 4, 17)  # normal ones, in which a quantile is nearly linear
 
 
@@ -166,7 +166,8 @@ class _Resampler:
         seed, first, count = batch
         n = len(self._model.data.X)
         draws = np.random.default_rng([seed, first]).integers(n, size=(count, n))
-        counts = np.array([np.bincount(rows, minlength=n) for rows in draws])
+        places = draws + n * np.arange(count)[:, None]
+        counts = np.bincount(places.ravel(), minlength=count * n).reshape(count, n)
         if self._refit is None:
             return self._predict(self._model, counts)
         models = (self._refit(np.unique(self._originals[each > 0])) for each in counts)

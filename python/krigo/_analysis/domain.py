@@ -69,7 +69,7 @@ class Domain:
 
     def rows(self, unit: Floats) -> Floats:
         """From points of the unit cube. Its even distribution becomes the domain's."""
-        rows = (self.low + unit * (self.high - self.low)).clip(self.low, self.high)
+        rows: Floats = (self.low + unit * (self.high - self.low)).clip(self.low, self.high)
         for j, inverse in self._inverses.items():
             rows[:, j] = inverse(unit[:, j].clip(1e-12, 1 - 1e-12))
         for j, levels in self.levels.items():

@@ -6,13 +6,31 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
+from krigo import _core
 from krigo._base.typing import Floats
+from krigo._model.transform import IDENTITY
 
 DRAWS = 400
+
+
+class Normals(NamedTuple):
+    """Mixtures of normal distributions, whose means and stds are (parts, quantities)."""
+
+    weights: Floats
+
+    def _bound(self) -> _core.Mixture:
+        return _core.Mixture(self.weights.tolist(), [IDENTITY] * len(self.weights))
+
+    def moments(self, means: Floats, stds: Floats) -> Floats:
+        return self._bound().moments(means, stds)
+
+    def quantiles(self, means: Floats, stds: Floats, levels: Floats) -> Floats:
+        return self._bound().quantiles(means, stds, np.column_stack([levels, ndtri(levels)]))
 
 
 class Belief(ABC):

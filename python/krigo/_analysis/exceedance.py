@@ -13,22 +13,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri, owens_t
+from scipy.special import ndtr, owens_t
 from sklearn.utils import gen_batches
 
-from krigo import _core
-from krigo._analysis.estimate import Belief, Estimate, Sampled
+from krigo._analysis.estimate import Belief, Estimate, Normals, Sampled
 from krigo._analysis.groups import Groups
 from krigo._analysis.view import require_process
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Rows, Seed
 from krigo._base.validation import as_threshold, generator
-from krigo._model.noise import Noise
-from krigo._model.transform import IDENTITY
 from krigo._process.functions import Draws
 from krigo._process.mixture import Mixture, Tails, mixtures
 from krigo._process.process import Process
 from krigo._process.protocol import LATENT
+from krigo._process.transformed import shift
 from krigo.kernels._structured import StructuredKernel
 
 _MOST_DOUBT = 0.25
@@ -119,13 +117,13 @@ class _Event:
     def chances(self, draws: Draws, rng: np.random.Generator) -> Callable[[Rows], Floats]:
         """Given each of these functions."""
         if not self.noisy:
-            return lambda X: 1.0 * (draws.values(X) > self._threshold)
+            return lambda X: (draws.values(X) > self._threshold).astype(np.float64)
         k = draws.component
         sizes = np.exp(self.doubts[k] * rng.standard_normal(len(draws.columns)))
         sizes *= self.mixture.components[k].widening
 
         def at(X: Rows) -> Floats:
-            noise = np.outer(np.sqrt(draws.noise(X)) + 1e-150, sizes)
+            noise = np.outer(np.sqrt(draws.correction.noise(X)) + 1e-150, sizes)
             return _chance(self.mixture.tails, (draws.process_values(X) - self._in_z[k]) / noise)
 
         return at
@@ -134,9 +132,8 @@ class _Event:
         """The mean less the threshold, its std, and the noise's: (3, components, m)."""
         found = np.empty((3, len(self._in_z), len(X)))
         for k, each in enumerate(self.mixture.components):
-            kernel, _, inputs, _ = each.process.model
             each.process.predicting()(X, LATENT, found[0, k], found[1, k])
-            found[2, k] = np.sqrt(np.maximum(Noise.learned(kernel, inputs(X)), 0))
+            found[2, k] = np.sqrt(each.process.noise(X))
         found[0] -= self._in_z
         return found
 
@@ -148,7 +145,7 @@ class _ByRow(Belief):
         mixture = event.mixture
         self._tails, self._noisy, self._weights = mixture.tails, event.noisy, mixture.part_weights
         self._widenings = np.array([[each.widening] for each in mixture.components])
-        self._rates = np.array([[each.transform.rate] for each in mixture.components])
+        self._shifts = np.array([shift(each.transform, np.ones(1)) for each in mixture.components])
         self._doubts, self._normals = event.doubts[:, None], event.normals(X)
         self.value = self._by_chunks(self._probability)
 
@@ -164,7 +161,7 @@ class _ByRow(Belief):
             if self._noisy:
                 yield mean, wide * std, wide * noise
             else:  # the function is the mean of y given z
-                yield mean + self._rates * (wide * noise) ** 2 / 2, wide * std, 0 * noise
+                yield mean + self._shifts * (wide * noise) ** 2, wide * std, 0 * noise
 
     def _probability(self, normals: Floats) -> Floats:
         scores = [m / (np.hypot(s, noise) + 1e-150) for m, s, noise in self._cases(normals)]
@@ -198,8 +195,7 @@ class _ByRow(Belief):
         return np.minimum(self._by_chunks(of_chunk), np.sqrt(self.value * (1 - self.value)))
 
     def quantiles(self, levels: Floats) -> Floats:
-        margin = _core.Mixture(self._weights.tolist(), [IDENTITY] * len(self._weights))
-        pairs = np.column_stack([levels, ndtri(levels)])
+        margin = Normals(self._weights)
         return self._by_chunks(
-            lambda normals: _chance(self._tails, margin.quantiles(*self._margins(normals), pairs))
+            lambda normals: _chance(self._tails, margin.quantiles(*self._margins(normals), levels))
         )

@@ -59,9 +59,8 @@ class _Shares(Sampled):
         above it: the interval starts from zero where such a one is no longer."""
         ends, bound = super().interval(level), self.quantiles(np.array([level]))[:, 0]
         ends[bound <= ends[:, 1] - ends[:, 0], 0] = 0
-        return (
-            np.column_stack([np.floor(ends[:, 0] * _STEPS), np.ceil(ends[:, 1] * _STEPS)]) / _STEPS
-        )
+        ends[:, 0], ends[:, 1] = np.floor(ends[:, 0] * _STEPS), np.ceil(ends[:, 1] * _STEPS)
+        return ends / _STEPS
 
 
 def sensitivity(model: Any, inputs: Any = None, *, random_state: Seed = 0) -> Sensitivity:

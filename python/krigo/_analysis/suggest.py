@@ -146,7 +146,7 @@ class _Planner:
         std = self._view.moments(rows, LATENT)[1]
         ranked = np.argsort(np.where(allowed, -std, 1), kind="stable")[: _POOL // 2]
         own = np.union1d(ranked, sample := self._rng.permutation(len(rows))[:_POOL])
-        spread = 1.0 * np.isin(own, sample)
+        spread = np.isin(own, sample).astype(np.float64)
         return own[most_telling(self._mixture, self._points(rows[own]), allowed[own], spread, n)]
 
     def within_bounds(self, n: int) -> Floats:

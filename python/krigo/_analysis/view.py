@@ -90,7 +90,7 @@ class View:
 
     def rows(self, varied: dict[int, Floats]) -> Floats:
         """With the `varied` columns changed, and the others held at `at`."""
-        rows = np.tile(self.at, (next(iter(varied.values())).size, 1))
+        rows: Floats = np.tile(self.at, (next(iter(varied.values())).size, 1))
         for column, values in varied.items():
             rows[:, column] = values.ravel()
         return rows

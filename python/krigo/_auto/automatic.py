@@ -11,6 +11,7 @@ from krigo._auto.budget import COST_LIMIT, costs
 from krigo._auto.choice import Choice
 from krigo._auto.ensemble import Ensemble
 from krigo._auto.fits import Fit
+from krigo._auto.gaps import Gaps
 from krigo._auto.hints import Hints
 from krigo._auto.large import LargeSearch
 from krigo._auto.method_choice import suitable
@@ -66,12 +67,14 @@ class Automatic:
     def fit_large(self, job: tuple[Target, Choice | None]) -> tuple[Choice, Mixture]:
         target, settings = job[0], self.settings
         evidence, explorer = self._begin(*job)
-        fits, (best, *noise) = LargeSearch(
-            explorer, evidence, settings.neighbors, settings.columns
-        ).explore()
+        gaps = Gaps.of(evidence.data.X, settings.columns)
+        search = LargeSearch(explorer, evidence, settings.neighbors, gaps)
+        fits, (best, *noise) = search.explore()
         trials = self._trials(best)
         member = trials.validate(best)
         ensemble = Ensemble([member], np.ones(1), trials, target)
+        if gaps:
+            ensemble.hold(search.gap_residuals(gaps, best))
         condition = partial(
             suitable, neighbors=settings.neighbors, exact_among=settings.exact_among
         )

@@ -8,7 +8,7 @@ from krigo._auto.candidates import Candidate, measures
 from krigo._auto.choice import Calibration, Choice
 from krigo._auto.fits import Fit
 from krigo._auto.structures import leader
-from krigo._auto.tails import fitted_tails, ranks
+from krigo._auto.tails import fitted_tails, holding, ranks
 from krigo._auto.targets import Target
 from krigo._auto.validation import Trials, Validated
 from krigo._base.typing import Floats, Indices
@@ -35,6 +35,11 @@ class Ensemble:
         excused = self._outliers[: int(_EXCUSED * len(target.rows)) + 1]
         counts = trials.worth * self._shares * ~np.isin(trials.rows, excused)
         self.tails = fitted_tails(self.members, self.weights, trials, counts)
+
+    def hold(self, residuals: Floats) -> None:
+        """Widens the tails to hold these too, which are a lone member's before its widening."""
+        own = residuals[None] / self.members[0].widening
+        self.tails = holding(self.tails, own, self.weights, np.ones(len(residuals)))
 
     def _agreed_outliers(self) -> Indices:
         """The rows that over half of the weight leaves out, the worst first."""
@@ -85,7 +90,7 @@ class Ensemble:
             each.fit.name: float(w) for each, w in zip(self.members, self.weights, strict=True)
         }
         listed = {each.name: each for each in (*(f for f in fits if f.is_plain), *contenders)}
-        found = ranks(self.members, self.weights, self.tails)
+        found = ranks(np.array([each.residuals for each in self.members]), self.weights, self.tails)
         return Choice(
             name=self.members[0].fit.name,
             candidates={

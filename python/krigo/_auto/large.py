@@ -11,7 +11,6 @@ from krigo._auto.fits import Fit, atoms, crps, fit
 from krigo._auto.gaps import Gaps
 from krigo._auto.outliers import suspects
 from krigo._auto.structures import Explorer, leader
-from krigo._base.columns import Columns
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats
 from krigo._model.data import Model
@@ -35,7 +34,7 @@ class LargeSearch:
     explorer: Explorer
     whole: Evidence
     neighbors: int | None
-    columns: Columns
+    gaps: Gaps | None
 
     def explore(self) -> tuple[list[Fit], list[Fit]]:
         """The fits of a sample; and on all rows the best one, and then noise alone."""
@@ -57,7 +56,7 @@ class LargeSearch:
         rich.sort(key=attrgetter("log_evidence"))
         steps = [partial(self._carried, each, pilot) for each in rich[-_CARRIED:]]
         start += filter(None, explorer.run(steps, "Trying the finds", evidence))
-        if gaps := Gaps.of(self.whole.data.X, self.columns):
+        if gaps := self.gaps:
             explorer = replace(explorer, gap_losses=cache(partial(self._gap_losses, gaps)))
         # The roughest kernel is the most cautious across a gap.
         ranked = sorted(start, key=attrgetter("log_evidence"), reverse=True)
@@ -67,10 +66,22 @@ class LargeSearch:
         )
         return [*plain, *fits], self._on_all_rows(leader(fits))
 
-    def _gap_losses(self, gaps: Gaps, each: Fit) -> Floats:
-        """The CRPS of each trial, with the transform as on the sample."""
+    def _in_gaps(self, gaps: Gaps, each: Fit) -> Floats:
+        """The means and stds of z, with the transform as on the sample."""
         model = each.model._replace(data=transformed(self.whole.data, each.transform))
-        quantiles = atoms(each.transform, *with_least_jitter(gaps.predictions, model))
+        return with_least_jitter(gaps.predictions, model)
+
+    def gap_residuals(self, gaps: Gaps, each: Fit) -> Floats:
+        (mean, std), y = self._in_gaps(gaps, each), self.whole.data.y[gaps.rows]
+        variances = std**2 + transformed(self.whole.data, each.transform).noise.known[gaps.rows]
+        is_sound = ~np.isin(gaps.rows, each.hypothesis.outliers)
+        return np.asarray((each.transform.forward(y) - mean) / np.sqrt(variances + 1e-300))[
+            is_sound
+        ]
+
+    def _gap_losses(self, gaps: Gaps, each: Fit) -> Floats:
+        """The CRPS of each trial."""
+        quantiles = atoms(each.transform, *self._in_gaps(gaps, each))
         trial = np.repeat(np.arange(len(gaps.trials)), [len(rows) for _, rows in gaps.trials])
         return np.asarray(
             np.bincount(trial, crps(quantiles, self.whole.data.y[gaps.rows])) + 1e-300

@@ -50,23 +50,22 @@ def fitted_tails(
         values -= BIAS_CHARGE * ((1 - share) * core_biases + share * bias) ** 2
         if values.max() > most:
             best, most = Tails(float(_CORES[values.argmax()]), share, wide), float(values.max())
-    return _holding(best, members, weights, counts)
+    return holding(best, np.array([each.residuals for each in members]), weights, counts)
 
 
-def _holding(tails: Tails, members: Sequence[Validated], weights: Floats, counts: Floats) -> Tails:
+def holding(tails: Tails, residuals: Floats, weights: Floats, counts: Floats) -> Tails:
     """Widened, if need be, until 95% intervals hold that share of the rows."""
     for factor in 1.05 ** np.arange(30):
         wider = tails._replace(core=tails.core * float(factor), wide=tails.wide * float(factor))
         if (
-            np.sum(counts[np.abs(ranks(members, weights, wider) - 0.5) > 0.475])
+            np.sum(counts[np.abs(ranks(residuals, weights, wider) - 0.5) > 0.475])
             <= 0.05 * counts.sum()
         ):
             break
     return wider
 
 
-def ranks(members: Sequence[Validated], weights: Floats, tails: Tails) -> Floats:
-    """The probability that the mixture put below each left-out response."""
-    residuals = np.array([each.residuals for each in members])
+def ranks(residuals: Floats, weights: Floats, tails: Tails) -> Floats:
+    """The probability that the mixture put below each left-out response; a row for each member."""
     below = sum(share * ndtr(residuals / factor) for share, factor in tails.cases())
     return np.asarray(np.sum(weights[:, None] * below, axis=0))

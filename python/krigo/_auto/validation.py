@@ -1,11 +1,12 @@
 """Honest predictions of the training rows: at hyperparameters that have not seen them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from krigo._auto.fits import Fit, atoms, importance
+from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices
 from krigo._model.transform import Transform, transformed
 from krigo._model.ways import Way
@@ -15,6 +16,7 @@ from krigo._process.transformed import moments
 from krigo._search.posterior import Evidence
 
 BIAS_CHARGE = 3.0  # of a mixture's squared bias: above its likelihood, since users rely on the mean
+_SHARED_ROWS = 1000  # up to which folds run side by side
 _FOLDS, _FOLDS_OF_LEVELS = 5, 3
 _TRIED_ROWS, _TRIED_IN_LEVELS = 5000, 1000  # of large data
 _WELL_DETERMINED = 0.02  # parameters for each row, below which leaving a few out cannot move them
@@ -60,7 +62,7 @@ class Trials:
         return np.asarray(shares / shares.sum())
 
     def validate(self, fit: Fit) -> Validated:
-        normals = [*self._predictions(fit)]
+        normals = self._predictions(fit)
         transforms, means, stds = zip(*normals, strict=True)
         ys = [fit.evidence.data.y[rows] for _, rows in self.folds]
         std = np.concatenate(stds)
@@ -91,22 +93,24 @@ class Trials:
         ratios = np.array(found) / standard_error
         return np.asarray(ratios - ratios.clip(-1, 1))
 
-    def _predictions(self, fit: Fit) -> Iterator[tuple[Transform, Floats, Floats]]:
+    def _predictions(self, fit: Fit) -> list[tuple[Transform, Floats, Floats]]:
         """The hyperparameters are fitted again without a fold, whose groups then leave in turn.
 
         On large data they stay, and the fold's groups leave at once.
         """
         whole = fit.component() if fit.evidence.layout else None
-        for way, rows in self.folds:
+
+        def of_fold(fold: tuple[Way, Indices]) -> tuple[Transform, Floats, Floats]:
+            way, rows = fold
             if not way.inputs and (whole or fit.parameters_per_row <= _WELL_DETERMINED):
-                yield fit.transform, fit.mean[rows], fit.std[rows]
-                continue
+                return fit.transform, fit.mean[rows], fit.std[rows]
             if whole:
-                yield whole.transform, *_without_groups(whole, fit, way, rows)
-                continue
+                return whole.transform, *_without_groups(whole, fit, way, rows)
             component = fit.component(fit.mode.without(rows))
             means, stds = component.left_out(fit.evidence.data.X, way.labels[None])
-            yield component.transform, means[0, rows], stds[0, rows]
+            return component.transform, means[0, rows], stds[0, rows]
+
+        return map_tasks(of_fold, self.folds, side_by_side=len(fit.mean) <= _SHARED_ROWS)
 
     def _widening(self, fit: Fit, residuals: Floats, stds: Floats) -> float:
         """Each way has a say by the uncertainty that it stands for. Few rows lean on exp(p / n)."""

@@ -3,7 +3,6 @@
 Its tiny products wake them, and their spinning then takes the cores that the core's threads need.
 """
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,6 +11,8 @@ from typing import Any
 
 import scipy.optimize  # noqa: F401  (it loads its BLAS)
 from threadpoolctl import ThreadpoolController
+
+from krigo._base.forks import in_forked_child
 
 
 @cache
@@ -32,8 +33,7 @@ class _Limit:
 
 
 _limit = _Limit()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_limit.after_fork)
+in_forked_child(_limit.after_fork)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ def _mixed(keys: Keys) -> Keys:
     """The output function of SplitMix64 (Steele, Lea and Flood 2014)."""
     keys = (keys ^ keys >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     keys = (keys ^ keys >> 27) * np.uint64(0x94D049BB133111EB)
-    return keys ^ keys >> 31
+    return np.asarray(keys ^ keys >> 31, dtype=np.uint64)
 
 
 def fresh_keys(rng: np.random.Generator, count: int) -> Keys:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
+
 _ROOT = Path("/")
 # By a cgroup's controllers, which are blank in version 2: where its folders lie, and its limit.
 _LIMIT_FILES = {
@@ -26,8 +28,7 @@ def _container_limits() -> Iterator[int]:
 
 def usable_memory() -> float:
     """Bytes that one job may ask for: most of the machine's memory, or of the container's."""
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return 0.85 * min([physical, *_container_limits()])
+    return 0.85 * min([int(psutil.virtual_memory().total), *_container_limits()])
 
 
 def fits_in_memory(doubles: float) -> bool:

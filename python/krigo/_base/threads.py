@@ -52,7 +52,7 @@ def _openmp_places() -> list[int]:
             ids = (ctypes.c_int * runtime.omp_get_place_num_procs(place))()
             runtime.omp_get_place_proc_ids(place, ids)
             cores += ids
-    return cores
+    return sorted({*cores})
 
 
 def _cpu_quota() -> int:

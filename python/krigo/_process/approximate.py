@@ -200,27 +200,24 @@ class ApproximateProcess(Process):
         mean, std, _ = process.predicting()(rows.X, NOISY, None, None)
         return mean, np.sqrt(std**2 + rows.noise.beside_kernel)
 
-    def _noise(self, X: Rows) -> Floats:
-        return np.maximum(self.model.data.noise.learned(self.model.kernel, self.model.inputs(X)), 0)
-
-    def deviations(self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState) -> Floats:
-        check_draws(len(X) + self.solution.weights, count)
+    def deviations(
+        self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState
+    ) -> tuple[Floats, Floats]:
+        check_draws(size := len(X) + self.solution.weights, count)
         if count == 0:
-            return np.empty((len(X), 1, 0))
-        draws = self.posterior().simulate(
-            X, rng.standard_normal((len(X) + self.solution.weights, count))
-        )
+            return self.mean(X), np.empty((len(X), 1, 0))
+        mean, draws = self.posterior().simulate(X, rng.standard_normal((size, count)))
         if noisy:
-            draws += np.sqrt(self._noise(X))[:, None] * rng.standard_normal(draws.shape)
-        return np.asarray(draws[:, None])
+            draws += np.sqrt(self.noise(X))[:, None] * rng.standard_normal(draws.shape)
+        return mean, draws[:, None]
 
     def standardized_covariance(self, X: Rows, noisy: bool, factor: float = 1.0) -> Floats:
         """That of the draws, which are linear in their normal numbers."""
         size = len(X) + self.solution.weights
         require_memory(4 * size**2, f"The covariance of {len(X):,} rows", FEWER_ROWS)
-        root = self.posterior().simulate(X, np.eye(size))
+        root = self.posterior().simulate(X, np.eye(size))[1]
         covariance: Floats = root @ root.T
-        covariance[np.diag_indices(len(X))] += self._noise(X) * noisy
+        covariance[np.diag_indices(len(X))] += self.noise(X) * noisy
         return factor * covariance
 
     def weights(self, X: Rows) -> Floats:

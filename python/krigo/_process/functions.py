@@ -16,14 +16,14 @@ from krigo._base.memory import require_memory
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Model
-from krigo._model.noise import Noise
 from krigo._model.transform import Transform
 from krigo._model.units import ResponseMap
 from krigo._process.mixture import Mixture
-from krigo._process.prior_anchors import AnchoredPrior
-from krigo._process.prior_waves import WAVES, WavePrior
+from krigo._process.prior_anchors import AnchoredPrior, AnchoredSums
+from krigo._process.prior_waves import WAVES, WavePrior, WaveSums
 from krigo._process.process import Process
 from krigo._process.spectrum import NoSpectrum
+from krigo._process.transformed import shift
 
 Result = TypeVar("Result")
 # So many draws share their waves, whose error is then below that of the draws' own sampling.
@@ -37,7 +37,7 @@ class Draws(NamedTuple):
     component: int
     columns: Indices  # their numbers among all the draws
     widenings: Floats
-    prior: Callable[[Rows], Floats]
+    prior: WaveSums | AnchoredSums
     correction: Process  # with a target for each function
     transform: Transform
     response: ResponseMap
@@ -49,18 +49,17 @@ class Draws(NamedTuple):
         z += self.prior(self.correction.model.inputs(X))
         return z
 
-    def noise(self, X: Rows) -> Floats:
-        """The variance of z's, before any widening."""
-        kernel, _, inputs, _ = self.correction.model
-        return np.maximum(Noise.learned(kernel, inputs(X)), 0)
-
     def values(self, X: Rows, rng: np.random.Generator | None = None) -> Floats:
         """In the units of y. With a generator they are observations, with fresh noise."""
         z = self.process_values(X)
         if rng is not None:
-            z += np.sqrt(self.noise(X))[:, None] * self.widenings * rng.standard_normal(z.shape)
-        elif self.transform.rate:  # the function is the mean of y given z
-            z += np.outer(self.noise(X), self.transform.rate * self.widenings**2 / 2)
+            z += (
+                np.sqrt(self.correction.noise(X))[:, None]
+                * self.widenings
+                * rng.standard_normal(z.shape)
+            )
+        elif self.transform.rate:
+            z += np.outer(shift(self.transform, self.correction.noise(X)), self.widenings**2)
         y = self.response.physical(self.transform.inverse(z) if self.transform.rate else z)
         return y.clip(*self.limits, out=y) if np.isfinite(self.limits).any() else y
 
@@ -85,7 +84,7 @@ def _prior(model: Model) -> WavePrior | AnchoredPrior:
 
 
 def _correction(
-    process: Process, prior: Callable[[Rows], Floats], gains: Floats, rng: np.random.Generator
+    process: Process, prior: WaveSums | AnchoredSums, gains: Floats, rng: np.random.Generator
 ) -> Process:
     kernel, data, _, _ = process.model
     Y = rng.standard_normal((process.rows, len(gains)))

@@ -95,9 +95,7 @@ class Mixture(Predictive):
         self._widenings = np.array([[each.widening] for each in parts])
         self._rates = np.array([[each.transform.rate] for each in parts])
         self._is_bent = bool(self._rates.any())
-        self.distribution = _core.Mixture(
-            self.part_weights.tolist(), [each.transform for each in parts]
-        )
+        self._core = _core.Mixture(self.part_weights.tolist(), [each.transform for each in parts])
         self._predict: Predict | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -164,10 +162,10 @@ class Mixture(Predictive):
             X, mean, std = checked_outputs(X, self.width, 1, dtype, spread, mean_out, spread_out)
             for rows in self._chunks(len(X)):
                 means, stds, observed = self._normals(X[rows], spread, calls, dtype)
-                moments = self.distribution.moments(*observed)
+                moments = self._core.moments(*observed)
                 mean[rows] = self._physical(moments[0])
                 if spread != MEAN_ONLY:
-                    own = moments if stds is observed[1] else self.distribution.moments(means, stds)
+                    own = moments if stds is observed[1] else self._core.moments(means, stds)
                     std[rows] = self.response.physical_steps(own[1])
             return (mean, std, False) if spread else mean
 
@@ -180,13 +178,13 @@ class Mixture(Predictive):
         result, pairs = np.empty((len(X), len(levels), 1)), np.column_stack([levels, ndtri(levels)])
         for rows in self._chunks(len(X)):
             means, stds, _ = self._normals(X[rows], NOISY if noisy else LATENT)
-            result[rows, :, 0] = self._physical(self.distribution.quantiles(means, stds, pairs))
+            result[rows, :, 0] = self._physical(self._core.quantiles(means, stds, pairs))
         return result
 
     def covariance(self, X: Rows, noisy: bool) -> Floats:
         require_memory(6 * len(X) ** 2, f"The covariance of {len(X):,} rows", FEWER_ROWS)
         means, stds, _ = self._normals(X, NOISY if noisy else LATENT)
-        centre, total = self.distribution.moments(means, stds)[0], np.zeros((len(X), len(X)))
+        centre, total = self._core.moments(means, stds)[0], np.zeros((len(X), len(X)))
         for each, mean, std in zip(self._parts, means, stds, strict=True):
             of_z = each.process.standardized_covariance(X, noisy, each.widening**2)
             offset = through.moments(each.transform, mean, std)[0] - centre
@@ -205,7 +203,7 @@ class Mixture(Predictive):
     def _slopes(self, X: Rows, with_std: bool) -> Floats:
         """d(variance) / 2 = sum of w (s ds + (m - mean) dm) over the components."""
         means, stds, _ = self._normals(X, NOISY if with_std or self._is_bent else MEAN_ONLY)
-        (centre, spread), total = self.distribution.moments(means, stds), np.zeros((2, *X.shape))
+        (centre, spread), total = self._core.moments(means, stds), np.zeros((2, *X.shape))
         for each, mean, std in zip(self._parts, means, stds, strict=True):
             of_z = np.zeros_like(total)
             found = each.process.gradient(
@@ -256,23 +254,20 @@ class Mixture(Predictive):
     def leave_out(self, groups: Indices | None) -> LeaveOut:
         labels = np.arange(self.rows) if groups is None else groups
         means, stds = self.left_out(labels[None])
-        mean, std = np.where(
-            np.isnan(stds).any(axis=0), np.nan, self.distribution.moments(means, stds)
-        )
+        mean, std = np.where(np.isnan(stds).any(axis=0), np.nan, self._core.moments(means, stds))
         mean = mean.clip(*self.response(np.array(self.limits)))
         return LeaveOut._of(self.data.y, (self.data.y - mean)[:, None], std**2, self.response)
 
     def draw(self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState) -> Floats:
         check_draws(len(X), count)
-        means, _, _ = self._normals(X, (NOISY if noisy else LATENT) if self._is_bent else MEAN_ONLY)
-        chosen, draws = (
-            rng.choice(len(means), count, p=self.part_weights),
-            np.empty((len(X), 1, count)),
-        )
+        chosen = rng.choice(len(self._parts), count, p=self.part_weights)
+        draws = np.empty((len(X), 1, count))
         for k in np.unique(chosen):
-            each, own = self._parts[k], chosen == k
-            z = each.widening * each.process.deviations(X, int(own.sum()), noisy, rng)
-            draws[..., own] = each.transform.inverse(means[k, :, None, None] + z)
+            (process, transform, _, _, widening), own = self._parts[k], chosen == k
+            mean, steps = process.deviations(X, int(own.sum()), noisy, rng)
+            if not noisy:
+                mean += through.shift(transform, widening**2 * process.noise(X))[:, None]
+            draws[..., own] = transform.inverse(mean[..., None] + widening * steps)
         return self._physical(draws)
 
     def updated(self, X: Rows, y: Floats, known_noise: Floats) -> Self:

@@ -152,15 +152,23 @@ class Process(Predictive):
         map_tasks(lambda i: np.multiply(shared[i, :, None], variances, out=result[i]), blocks)
         return result
 
-    def deviations(self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState) -> Floats:
-        """Joint draws less their mean, (m, targets, count), standardised."""
+    def noise(self, X: Rows) -> Floats:
+        """The standardised variance that a new observation has beside the function's."""
+        return np.maximum(Noise.learned(self.model.kernel, self.model.inputs(X)), 0)
+
+    def deviations(
+        self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState
+    ) -> tuple[Floats, Floats]:
+        """The mean (m, targets), and standardised joint draws about it (m, targets, count)."""
         covariance = self.standardized_covariance(X, noisy)
         prior = self.model.kernel.variance(self.model.inputs(X))
-        return draw(covariance, prior, self.targets, count, rng)
+        return self.mean(X), draw(covariance, prior, self.targets, count, rng)
 
     def draw(self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState) -> Floats:
-        mean, steps = self.mean(X), self.deviations(X, count, noisy, rng).transpose(0, 2, 1)
-        return mean[..., None] + self.model.response.physical_steps(steps).transpose(0, 2, 1)
+        mean, steps = self.deviations(X, count, noisy, rng)
+        return mean[..., None] + self.model.response.physical_steps(steps.swapaxes(1, 2)).swapaxes(
+            1, 2
+        )
 
     def leave_out(self, groups: Indices | None) -> LeaveOut:
         return LeaveOut._of(self.model.data.y, *self.left_out(groups), self.model.response)

@@ -113,7 +113,7 @@ class _Walk:
         else:
             found = means * self._rng.standard_exponential(means.shape)
         self.choices[rows, own], self.met[rows, own] = found, 1
-        return np.minimum(found, _DEEPEST)
+        return np.asarray(np.minimum(found, _DEEPEST))
 
     def _split(self, rows: Indices, first: float, second: float) -> tuple[Indices, Indices]:
         """By the sizes of two branches."""
@@ -122,7 +122,8 @@ class _Walk:
         share = max(min(first, second) / (first + second), _RAREST)
         is_rare = self._choose(rows, 1, share)[:, 0] > 0
         self.variances[rows] /= np.where(is_rare, share, 1 - share)
-        return (rows[is_rare], rows[~is_rare])[:: 1 if first < second else -1]
+        is_first = is_rare == (first < second)
+        return rows[is_first], rows[~is_first]
 
     def _visit(self, index: int, rows: Indices) -> None:
         node, sizes = self._spectrum.nodes[index], self._spectrum.sizes

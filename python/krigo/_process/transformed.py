@@ -20,6 +20,11 @@ def moments(transform: Transform, mean: Floats, std: Floats) -> Floats:
     return _core.Mixture([1.0], [transform]).moments(mean[None], std[None])
 
 
+def shift(transform: Transform, noise: Floats) -> Floats:
+    """The function is the mean of y given z. That is the y of z plus this, for a noise variance."""
+    return transform.rate * noise / 2
+
+
 def slopes(transform: Transform, mean: Floats, std: Floats, of_z: Floats) -> Floats:
     """The derivatives of y's mean and std, from those of z's: both (2, m, d)."""
     if transform.rate == 0:

@@ -43,7 +43,7 @@ class Waves(NamedTuple):
     levels: Indices  # the features that number levels
 
     def take(self, rows: Indices) -> Self:
-        return type(self)(*(each[rows] for each in self[:-1]), self.levels)  # type: ignore[call-arg]
+        return self._make([*(each[rows] for each in self[:-1]), self.levels])
 
     def sums(self, features: Floats, heights: Floats) -> Floats:
         """Over the waves at each row: (rows, k) for heights (k, waves)."""

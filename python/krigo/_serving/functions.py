@@ -71,7 +71,7 @@ class Functions:
         require_memory(np.prod(shape, dtype=float), "Holding these draws", "Ask for fewer.")
         out = np.empty(shape)
         for target, parts in enumerate(self._parts):
-            fill(out[:, target], parts, X, noise and int(noise.integers(2**63)))
+            fill(out[:, target], parts, X, int(noise.integers(2**63)) if noise else None)
         return out
 
 
