@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from krigo import Kriging, bootstrap
-from support import close, dataset
+from support import close, dataset, differences
 
 R = np.random.default_rng
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.heavy]
@@ -272,6 +272,9 @@ def test_nothing_is_predicted_beyond_a_limit():
     assert "does not go below 0" in model.summary()
     assert min(model.predict(Q).min(), model.sample_y(Q[:50], 50).min()) == 0
     assert not model.predict_gradient(Q)[model.predict(Q) == 0].any()
+    of_std = differences(lambda rows: model.predict(rows, True)[1], Q)
+    close(model.predict_gradient(Q, True)[1], of_std, 1e-4)
+    close(model.predict(Q, return_cov=True)[1].diagonal(), model.predict(Q, True)[1] ** 2)
 
 
 def test_an_effect_that_no_other_level_predicts_is_not_chance():

@@ -68,7 +68,7 @@ class View:
 
     def from_points(self, points: Rows) -> Floats:
         points = np.array(points, dtype=np.float64)
-        return self.columns.globe.restore(points) if self.columns.globe else points
+        return np.asarray(self.columns.globe.restore(points) if self.columns.globe else points)
 
     def own(self, values: Floats) -> Floats:
         return values.reshape(len(values), -1)[:, self.target]

@@ -15,6 +15,7 @@ from krigo._model.units import InputMap, ResponseMap
 from krigo._process import transformed as through
 from krigo._process.draws import check_draws
 from krigo._process.leave_out import LeaveOut
+from krigo._process.limits import narrowed_slopes, narrowing
 from krigo._process.outputs import checked_outputs
 from krigo._process.process import FEWER_ROWS, Process
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
@@ -84,6 +85,7 @@ class Mixture(Predictive):
     ) -> None:
         self.components, self.data, self.originals = components, data, originals
         self.inputs, self.response, self.tails, self.limits = inputs, response, tails, limits
+        self._has_limits = bool(np.isfinite(limits).any())
         self._cases = len(tails.cases())
         # One normal distribution for each component in each case of the tails.
         self._parts = parts = [
@@ -127,6 +129,13 @@ class Mixture(Predictive):
     def _physical(self, y: Floats) -> Floats:
         return self.response.physical(y).clip(*self.limits)
 
+    def _excess(self, y: Floats) -> Floats:
+        """How far standardised values lie beyond the limits."""
+        return np.asarray(y - y.clip(*self.response(np.array(self.limits))))
+
+    def _narrowing(self, moments: Floats) -> Floats | float:
+        return narrowing(self._excess(moments[0]), moments[1])[0] if self._has_limits else 1.0
+
     def _chunks(self, rows: int) -> Iterator[slice]:
         size = max(1024, _BUFFER // len(self._parts), self.components[0].process.rows_at_a_time)
         return (slice(first, first + size) for first in range(0, rows, size))
@@ -166,7 +175,7 @@ class Mixture(Predictive):
                 mean[rows] = self._physical(moments[0])
                 if spread != MEAN_ONLY:
                     own = moments if stds is observed[1] else self._core.moments(means, stds)
-                    std[rows] = self.response.physical_steps(own[1])
+                    std[rows] = self.response.physical_steps(own[1] * self._narrowing(own))
             return (mean, std, False) if spread else mean
 
         if dtype is np.float64:
@@ -184,14 +193,15 @@ class Mixture(Predictive):
     def covariance(self, X: Rows, noisy: bool) -> Floats:
         require_memory(6 * len(X) ** 2, f"The covariance of {len(X):,} rows", FEWER_ROWS)
         means, stds, _ = self._normals(X, NOISY if noisy else LATENT)
-        centre, total = self._core.moments(means, stds)[0], np.zeros((len(X), len(X)))
+        moments, total = self._core.moments(means, stds), np.zeros((len(X), len(X)))
         for each, mean, std in zip(self._parts, means, stds, strict=True):
             of_z = each.process.standardized_covariance(X, noisy, each.widening**2)
-            offset = through.moments(each.transform, mean, std)[0] - centre
+            offset = through.moments(each.transform, mean, std)[0] - moments[0]
             own = through.covariance(each.transform, mean, of_z)
             own += np.outer(offset, offset)
             total += each.weight * own
-        return self.response.physical_steps(self.response.physical_steps(total))[..., None]
+        gains = self.response.physical_steps(np.ones(len(X)) * self._narrowing(moments))
+        return np.asarray(total * gains * gains[:, None])[..., None]
 
     def gradient(self, X: Rows, spread: int) -> Sequence[Floats]:
         assert spread != LATENT  # its components give that
@@ -216,8 +226,7 @@ class Mixture(Predictive):
             total[0] += each.weight * own[0]
             total[1] += each.weight * (own_std * own[1] + (own_mean - centre[:, None]) * own[0])
         total[1] /= np.where(spread > 0, spread, np.inf)[:, None]
-        total[0, self._physical(centre) != self.response.physical(centre)] = 0
-        return total
+        return narrowed_slopes(self._excess(centre), spread, total) if self._has_limits else total
 
     def means_given(self, component: Component, X: Rows, z: Floats) -> Floats:
         """The physical means, were these rows of z the component's own means at X."""
