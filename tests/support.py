@@ -25,6 +25,7 @@ from krigo.kernels import ConstantKernel as C
 from krigo.kernels import WhiteKernel as White
 
 ROOT = Path(__file__).parents[1]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it uses the interfaces of Linux")
 
 
 class Stretched(Matern):

@@ -237,7 +237,9 @@ def test_a_response_that_is_mostly_zero(seed):
     y = np.maximum(0, X[:, :4].prod(axis=1) - 0.2)
     model = Kriging().fit(X[:100], y[:100])
     assert len(model.outliers_) == 0
-    assert np.abs(model.predict(X, return_std=True)).max() < 1
+    mean, std = model.predict(X, return_std=True)
+    assert np.abs(mean).max() < 1
+    assert np.quantile(std, 0.99) < y.max()
     assert coverage(model, X[100:], y[100:]) > 0.8
 
 

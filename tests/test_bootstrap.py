@@ -99,6 +99,6 @@ def test_workers_get_the_data_and_no_factor(monkeypatch):
 def test_progress_under_every_backend(backend, capsys):
     with joblib.parallel_config(backend=backend, n_jobs=2):
         model = Kriging("Matern 5/2", verbose=True).fit(X, y)
-        result = bootstrap(model, Q, 75, random_state=0, verbose=True)
+        result = bootstrap(model, Q, 150, random_state=0, verbose=True)
     assert "3/3" in capsys.readouterr().err
-    close(result.predictions, bootstrap(model, Q, 75, random_state=0).predictions, 0)
+    close(result.predictions, bootstrap(model, Q, 150, random_state=0).predictions, 0)

@@ -21,4 +21,4 @@ LAYERS = [
 def test_a_folder_includes_only_from_those_before_it():
     for file in (ROOT / "cpp").glob("*/*"):
         allowed = LAYERS[: LAYERS.index(file.parent.name) + 1]
-        assert set(re.findall(r'#include "(\w+)/', file.read_text())) <= set(allowed), file
+        assert set(re.findall(r'#include "(\w+)/', file.read_text("utf-8"))) <= set(allowed), file

@@ -18,7 +18,7 @@ from krigo import (
     plot,
     sensitivity,
 )
-from krigo.kernels import RBF
+from krigo.kernels import RBF, Matern
 from support import KERNELS, C, White, close, each, sample, universal_kriging
 
 R = np.random.default_rng
@@ -118,6 +118,35 @@ def test_the_length_that_is_detected_nine_times_in_ten():
         found.append([lengths[np.argmax(p >= 0.9)] for p in (curve.value, curve.interval(0.9)[0])])
     assert np.median(found, axis=0)[0] == pytest.approx(2.03, rel=0.15)
     assert np.mean(np.array(found)[:, 1] >= 2.03) >= 0.9
+
+
+def test_the_mean_of_a_wide_region_with_a_short_length_scale():
+    model = GaussianProcessRegressor(Matern(0.01), alpha=0.01, optimizer=None).fit(X[:, :2], Y)
+    grid = R(0).random((4000, 2))
+    drawn = [model.sample_functions(128, seed)(grid).mean(axis=0).std() for seed in range(5)]
+    np.testing.assert_allclose(drawn, average(model, grid).std, rtol=0.3)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+@pytest.mark.heavy
+def test_any_scale_of_the_response(scale):
+    ours, plain = (Kriging("Matern 5/2", method="neighbors").fit(X, Y * s) for s in (scale, 1))
+    close(sensitivity(ours).total.value, sensitivity(plain).total.value, 0.01)
+    close(average(ours, Q).std / scale, average(plain, Q).std, 0.1)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_a_response_with_a_floor(noise):
+    def latent(rows):
+        return np.sin(5 * rows[:, 0]) + rows[:, 1] - 1
+
+    rows = R(0).random((120, 2))
+    model = Kriging().fit(rows, np.maximum(latent(rows) + R(1).normal(0, noise, 120), 0))
+    truth = stats.norm.cdf(latent(Q) / (noise + 1e-9))
+    assert np.sqrt(np.mean((exceedance(model, Q[:, :2], 0).value - truth) ** 2)) < 0.15
+    flat = average(model, Q[latent(Q) < -0.7, :2])
+    assert flat.interval()[0] == 0 <= flat.value <= flat.interval()[1]
 
 
 def holds(estimate, truth):

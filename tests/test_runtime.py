@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 
@@ -13,10 +14,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import krigo
 from krigo import GaussianProcessRegressor, Kriging, _core
-from support import KERNELS, ROOT, run_python, sample
+from support import KERNELS, ROOT, on_linux, run_python, sample
 
 # The sanitiser keeps freed memory, and aborts where an allocation would fail.
-measures_memory = pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="under AddressSanitizer")
+measures_memory = pytest.mark.skipif(
+    "ASAN_OPTIONS" in os.environ or sys.platform != "linux", reason="it needs plain Linux"
+)
 THREADS = "import krigo; print(krigo._core.thread_count())"
 
 
@@ -53,8 +56,6 @@ def test_an_unknown_instruction_set():
 
 def test_thread_limits():
     assert run_python(THREADS, OMP_NUM_THREADS="1").stdout == "1\n"
-    pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
-    assert run_python(pin + THREADS).stdout == "1\n"
     assert int(run_python(THREADS, OMP_NUM_THREADS="").stdout) == joblib.cpu_count()
     before = threadpool_info()
     with threadpool_limits(1):
@@ -86,7 +87,10 @@ def test_the_critical_path_is_measured():
     assert max(ratio(lambda: model.predict(Q, True)) for _ in range(5)) > 24
 
 
+@on_linux
 def test_a_quota_is_obeyed_and_a_pinning_is_not_kept():
+    pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
+    assert run_python(pin + THREADS).stdout == "1\n"
     assert run_python(THREADS, LOKY_MAX_CPU_COUNT="1").stdout == "1\n"
     run_python(
         """
@@ -102,6 +106,7 @@ def test_a_quota_is_obeyed_and_a_pinning_is_not_kept():
 
 
 @pytest.mark.parametrize("first", ["krigo", "sklearn"])
+@on_linux
 def test_all_cores_are_used_where_openmp_pins_the_importing_thread(first):
     run_python(
         f"""
@@ -187,6 +192,7 @@ def test_any_thread_count_gives_the_same_bits():
     np.testing.assert_array_equal(results(), serial)
 
 
+@on_linux
 def test_a_forked_child():
     run_python("""
         import multiprocessing, numpy as np, krigo, support
@@ -235,7 +241,7 @@ def test_an_interrupt_ends_the_call_and_keeps_the_model(call):
     X, y, Q = sample(1000)
     model = Kriging(KERNELS["rbf"], optimize=False).fit(X, y)
     before = model.predict(Q, True)
-    timer = threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT))
+    timer = threading.Timer(0.4, signal.raise_signal, [signal.SIGINT])
     timer.start()
     with pytest.raises(KeyboardInterrupt):
         call(model)

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 import krigo
 from krigo import GaussianProcessRegressor, Kriging, load, save
-from support import KERNELS, NATIVE_KERNELS, ROOT, White, close, each, run_python, sample
+from support import KERNELS, NATIVE_KERNELS, ROOT, White, close, each, on_linux, run_python, sample
 
 X, y, Q = sample(40)
 FRAME, QUERIES = (pd.DataFrame(A, columns=["a", "b $", "ç"]) for A in (X, Q))
@@ -183,6 +183,7 @@ def test_limits(document, compression, cause, tmp_path):
         load(tmp_path / "file")
 
 
+@on_linux
 def test_damaged_copies(tmp_path):
     result = run_python(f"import fuzz_load; fuzz_load.main({str(tmp_path)!r})")
     assert "refused" in result.stdout
@@ -204,6 +205,7 @@ def test_many_targets_share_their_inputs(tmp_path):
     assert (tmp_path / "model.krigo").stat().st_size < 10_001 * X.nbytes / 20
 
 
+@on_linux
 def test_a_pipe_is_neither_replaced_nor_waited_for(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     for call in (lambda: save(clone(MODELS["average"]).fit(X, y), pipe), lambda: load(pipe)):

@@ -97,6 +97,13 @@ def test_no_row_is_repeated_though_the_best_is_a_corner(kind, goal, n):
     assert min([cdist(runs, rows).min(), *pdist(runs)]) > 1e-6
 
 
+def test_categories_alone():
+    effects, levels = R(0).normal(size=(5, 8)), R(1).integers(8, size=(150, 5))
+    model = Kriging("Gaussian (RBF)", categorical_features=range(5))
+    model.fit(levels, effects[range(5), levels].sum(axis=1))
+    assert suggest(model).tolist() == [effects.argmin(axis=1).tolist()]
+
+
 def test_a_batch_is_spread_out():
     assert pdist(suggest(EXACT, SQUARE, 5)).min() > 0.05
 
@@ -137,6 +144,9 @@ def test_a_frame_gives_a_frame(frame, tmp_path):
         ({"bounds": [(0, 1)] * 3}, "an entry for each of the 2 inputs"),
         ({"bounds": [(0, np.inf), (0, 1)]}, "must be finite"),
         ({"bounds": [stats.norm(), (0, 1)]}, "must be a pair"),
+        ({"bounds": (0, 1)}, "lets no input vary"),
+        ({"bounds": {1.0: (0, 1)}}, "no input 1.0"),
+        ({"goal": "contour", "threshold": np.inf}, "must be finite"),
         ({"goal": "contour"}, "needs a threshold"),
         ({"threshold": 1.0}, "no other goal takes one"),
         ({"goal": "least"}, "goal must be one of"),

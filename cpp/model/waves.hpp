@@ -43,6 +43,7 @@ inline void sum_waves(Input points, Input frequencies, Input heights, Output out
                                       rows_in_panel<double>(heights.rows, j)},
                                      coefficients.panel(j) + first * W);
             }
+            // The micro-kernel has subtracted them.
             for (Index lane = 0; lane < rows_in_panel<double>(points.rows, p); ++lane)
                 for (Index k = 0; k < out.cols; ++k)
                     out(p * W + lane, k) = -sums.panel(0)[k * W + lane];

@@ -49,10 +49,10 @@ def test_estimator_checks(estimator, check):
 
 def test_scikit_learns_own_suite(tmp_path):
     result = run_python(f"""
-        import sys, pytest, sklearn.gaussian_process, krigo
+        import os, sys, pytest, sklearn.gaussian_process, krigo
         sklearn.gaussian_process.GaussianProcessRegressor = krigo.GaussianProcessRegressor
         suite = "sklearn.gaussian_process.tests.test_gpr"
-        options = ["-q", "-p", "no:cacheprovider", "-c", "/dev/null", "--rootdir", "{tmp_path}"]
+        options = ["-q", "-p", "no:cacheprovider", "-c", os.devnull, "--rootdir", r"{tmp_path}"]
         status = pytest.main([*options, "--pyargs", suite])
         assert sys.modules[suite].GaussianProcessRegressor is krigo.GaussianProcessRegressor
         sys.exit(status)

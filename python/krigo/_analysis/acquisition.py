@@ -4,15 +4,13 @@ Each part of the mixture is normal in its own z. A run of noise v moves the mean
 std s^2 / sqrt(s^2 + v), which is s itself without noise, and nothing at a row that is well known.
 """
 
-from typing import Self
-
 import numpy as np
 from scipy.special import erfcx
 
 from krigo._base.typing import Floats, Rows
 from krigo._model.jitter import with_least_jitter
 from krigo._model.noise import Noise
-from krigo._process.mixture import Mixture
+from krigo._process.mixture import Component, Mixture
 from krigo._process.process import Process
 from krigo._process.protocol import LATENT
 
@@ -74,14 +72,12 @@ class Acquisition:
     def _best(self, X: Rows) -> Floats:
         return np.array([[self._sign * np.max(self._sign * p.mean(X))] for p in self._processes])
 
-    def after(self, X: Rows) -> Self:
-        """With runs at X under way."""
+    def take_as_run(self, X: Rows) -> None:
         self._processes = [_believing(each, X) for each in self._processes]
         if self._sign:
             self._levels = self._sign * np.maximum(
                 self._sign * self._levels, self._sign * self._best(X)
             )
-        return self
 
     def __call__(self, X: Rows, with_slopes: bool = False) -> tuple[Floats, Floats]:
         mixture, count = self._mixture, len(self._processes)
@@ -94,11 +90,8 @@ class Acquisition:
         t = (self._sign or 1) * offset / step
         value, slope = _log_improvement(t) if self._sign else (-(t**2) / 2, -t)
         # A step in z counts as the step in y that it makes at the level.
-        gains = [
-            c.transform.slope(c.transform.inverse(z))
-            for c, z in zip(mixture.components, self._levels, strict=True)
-        ]
-        value += np.log(step * mixture.part_weights[:, None] / np.resize(gains, (len(t), 1)))
+        gains = np.array([*map(Component.gain, mixture.components, self._levels)])
+        value += np.log(step * mixture.part_weights[:, None] * np.resize(gains, (len(t), 1)))
         shares = np.exp(value - (top := value.max(axis=0)))
         worth = top + np.log(total := shares.sum(axis=0))
         if not with_slopes:
@@ -121,8 +114,7 @@ def most_telling(
     """
     covariance, noise = np.zeros((len(X), len(X))), np.zeros(len(X))
     for each in mixture.components:
-        gain = np.sqrt(each.weight) * each.widening
-        gain /= each.transform.slope(each.transform.inverse(each.process.mean(X)[:, 0]))
+        gain = np.sqrt(each.weight) * each.widening * each.gain(each.process.mean(X)[:, 0])
         covariance += each.process.standardized_covariance(X, False) * np.outer(gain, gain)
         noise += gain**2 * typical_noise(each.process)
     noise += 1e-9 * covariance.diagonal().max() + 1e-300

@@ -19,7 +19,8 @@ from krigo._process.mixture import Mixture, mixtures
 from krigo._process.process import Process
 from krigo._process.protocol import MEAN_ONLY
 
-_LARGEST_GROUP = 20_000  # beyond which its pairs of rows cost more than draws do
+# In the time of a kernel at one pair of rows: a group in closed form, a row of draws, and a moment.
+_GROUP_PAIRS, _ROW_PAIRS, _FREE_PAIRS = 2e4, 1e4, 3e8
 _HELD = 2**21
 
 
@@ -53,21 +54,28 @@ def average(
     """
     fitted, queries = require_process(model)._model_and_queries(X)
     blocks, rng = Groups.of(queries, groups), generator(random_state)
-    means = np.reshape(fitted.predicting()(blocks.X, MEAN_ONLY, None, None), (len(queries), -1))
-    beliefs: list[Belief] = [
-        _Averages(mixture, blocks)
-        if _has_closed_form(mixture, blocks)
-        else Sampled(blocks.sampled_means(mixture, lambda d: d.values, rng), blocks.means(own))
-        for mixture, own in zip(mixtures(fitted), means.T, strict=True)
-    ]
+    beliefs = [_belief(each, blocks, rng) for each in mixtures(fitted)]
     return Estimate(beliefs, is_single=groups is None)
 
 
+def _belief(mixture: Mixture, blocks: Groups, rng: np.random.Generator) -> Belief:
+    if _has_closed_form(mixture, blocks):
+        return _Averages(mixture, blocks)
+    # Cut at a limit row by row, every draw would lie above a truth that rests on the limit.
+    uncut = blocks.sampled_means(
+        mixture, lambda d: d._replace(limits=(-np.inf, np.inf)).values, rng
+    )
+    value = blocks.means(np.asarray(mixture.predicting()(blocks.X, MEAN_ONLY, None, None)))
+    centred = uncut - uncut.mean(axis=1, keepdims=True) + value[:, None]
+    return Sampled(centred.clip(*mixture.limits), value)
+
+
 def _has_closed_form(mixture: Mixture, blocks: Groups) -> bool:
-    """The response must be linear in each process."""
-    return (
-        blocks.sizes.max() <= _LARGEST_GROUP
-        and np.isinf(mixture.limits).all().item()
+    """The response must be linear in each process, and draws must not be far quicker."""
+    pairs = len(mixture.components) * np.sum(np.square(blocks.sizes, dtype=float) + _GROUP_PAIRS)
+    return bool(
+        pairs <= _FREE_PAIRS + _ROW_PAIRS * len(blocks.X)
+        and np.isinf(mixture.limits).all()
         and all(
             isinstance(each.process, ExactProcess) and each.transform.rate == 0
             for each in mixture.components

@@ -23,6 +23,8 @@ class Domain:
             if entry is not None:
                 self._read(j, entry)
         self.is_continuous = (self.high > self.low) & ~np.isin(range(self.width), [*self.levels])
+        if given is not None and not np.any(self.high > self.low):
+            raise ValueError(f"{name} lets no input vary. Give a pair (low, high) for each input.")
 
     @property
     def width(self) -> int:
@@ -51,9 +53,11 @@ class Domain:
             if not np.isfinite(np.ravel(inverse(0.5))).all() or np.size(inverse(0.5)) != 1:
                 raise ValueError(f"{about} has a distribution without one finite median.")
             self._inverses[j] = inverse
+            self.low[j], self.high[j] = np.ravel(inverse(np.array([0.01, 0.99])))
             return
         values = [*entry] if np.iterable(entry) and not isinstance(entry, str) else [entry]
-        if inverse or not values or (j not in self.levels and len(values) > 2):
+        is_nested = any(np.ndim(each) for each in values)
+        if inverse or is_nested or not values or (j not in self.levels and len(values) > 2):
             form = "a list of levels" if j in self.levels else "a pair (low, high)"
             raise ValueError(f"{about} must be {form}, got {entry!r}.")
         numbers = view.numbers(j, values)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from krigo import _core
+from krigo._base.data import moments
 from krigo._base.typing import Floats
 from krigo._model.transform import IDENTITY
 
@@ -56,7 +57,7 @@ class Sampled(Belief):
         self._samples, self.value = samples, samples.mean(axis=1) if value is None else value
 
     def std(self) -> Floats:
-        return np.asarray(self._samples.std(axis=1, ddof=1))
+        return moments(self._samples.T)[1]
 
     def quantiles(self, levels: Floats) -> Floats:
         # By this method a further draw falls below a quantile with exactly its probability.

@@ -22,6 +22,7 @@ from krigo._analysis.view import require_process
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Rows, Seed
 from krigo._base.validation import as_threshold, generator
+from krigo._process.censoring import censored
 from krigo._process.functions import Draws
 from krigo._process.mixture import Mixture, Tails, mixtures
 from krigo._process.process import Process
@@ -31,6 +32,7 @@ from krigo.kernels._structured import StructuredKernel
 
 _MOST_DOUBT = 0.25
 _SHARPEST = 1e-9  # the noise that stands for none, as a share of the process's std
+_HUGE = 1e60  # its square and its reciprocal's are still numbers
 _CHUNK = 8192
 
 
@@ -79,7 +81,7 @@ def exceedance(
     blocks = None if groups is None else Groups.of(queries, groups)
     beliefs: list[Belief] = []
     for mixture, own in zip(mixtures(fitted), thresholds, strict=True):
-        event = _Event(mixture, own, include_noise)
+        event = _Event(mixture := censored(mixture), own, bool(include_noise))
         if blocks is None:
             beliefs.append(_ByRow(event, queries))
         else:
@@ -109,8 +111,8 @@ class _Event:
     def __init__(self, mixture: Mixture, threshold: float, noisy: bool) -> None:
         self.mixture, self.noisy, (low, high) = mixture, noisy, mixture.limits
         self.doubts = np.array([_doubt(each.process) * noisy for each in mixture.components])
-        y = mixture.response(np.array([threshold])).clip(-1e60, 1e60)
-        y = np.where(threshold < low, -1e60, np.where(threshold >= high, 1e60, y))
+        y = mixture.response(np.array([threshold])).clip(-_HUGE, _HUGE)
+        y = np.where(threshold < low, -_HUGE, np.where(threshold >= high, _HUGE, y))
         self._threshold = threshold
         self._in_z = np.array([each.transform.forward(y) for each in mixture.components])
 
@@ -123,7 +125,7 @@ class _Event:
         sizes *= self.mixture.components[k].widening
 
         def at(X: Rows) -> Floats:
-            noise = np.outer(np.sqrt(draws.correction.noise(X)) + 1e-150, sizes)
+            noise = np.outer(np.sqrt(draws.correction.noise(X)) + 1 / _HUGE, sizes)
             return _chance(self.mixture.tails, (draws.process_values(X) - self._in_z[k]) / noise)
 
         return at
@@ -164,12 +166,12 @@ class _ByRow(Belief):
                 yield mean + self._shifts * (wide * noise) ** 2, wide * std, 0 * noise
 
     def _probability(self, normals: Floats) -> Floats:
-        scores = [m / (np.hypot(s, noise) + 1e-150) for m, s, noise in self._cases(normals)]
+        scores = [m / (np.hypot(s, noise) + 1 / _HUGE) for m, s, noise in self._cases(normals)]
         return np.asarray(np.einsum("k,km->m", self._weights, ndtr(np.vstack(scores))).clip(0, 1))
 
     def _margins(self, normals: Floats) -> tuple[Floats, Floats]:
         """Their mean and std in each part, (parts, m)."""
-        noise = self._widenings * (self._noisy * normals[2] + _SHARPEST * normals[1]) + 1e-60
+        noise = self._widenings * (self._noisy * normals[2] + _SHARPEST * normals[1]) + 1 / _HUGE
         found = [
             (m / noise, np.hypot(s, self._doubts * m) / noise) for m, s, _ in self._cases(normals)
         ]

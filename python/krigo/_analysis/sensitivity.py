@@ -13,6 +13,7 @@ from krigo._analysis.estimate import DRAWS, Estimate, Sampled
 from krigo._analysis.view import View
 from krigo._base.typing import Floats, Seed
 from krigo._base.validation import generator
+from krigo._model.units import ResponseMap
 from krigo._process.functions import Draws, draws, fill
 from krigo._process.mixture import mixtures
 
@@ -56,7 +57,7 @@ class _Shares(Sampled):
 
     def interval(self, level: float) -> Floats:
         """Rounded outwards. A share is a sum of squares, so if it is truly zero, every draw is
-        above it: the interval starts from zero where such a one is no longer."""
+        above it. Where the draws lean against zero, the interval therefore starts there."""
         ends, bound = super().interval(level), self.quantiles(np.array([level]))[:, 0]
         ends[bound <= ends[:, 1] - ends[:, 0], 0] = 0
         ends[:, 0], ends[:, 1] = np.floor(ends[:, 0] * _STEPS), np.ceil(ends[:, 1] * _STEPS)
@@ -101,7 +102,9 @@ def sensitivity(model: Any, inputs: Any = None, *, random_state: Seed = 0) -> Se
 def _indices(some: Draws, view: View, domain: Domain, rng: np.random.Generator) -> Floats:
     """First-order and total, (2, inputs, draws)."""
     count = len(some.columns)
-    parts = [some._replace(columns=np.arange(count))]
+    limits = some.response(np.array(some.limits))
+    # In standardised units, whose squares are safe.
+    parts = [some._replace(columns=np.arange(count), response=ResponseMap(), limits=tuple(limits))]
 
     def values(unit: Floats) -> Floats:
         fill(out := np.empty((len(unit), count)), parts, view.columns.points(domain.rows(unit)))
@@ -110,6 +113,7 @@ def _indices(some: Draws, view: View, domain: Domain, rng: np.random.Generator) 
     A, B = np.hsplit(qmc.Sobol(2 * domain.width, seed=rng).random(_POINTS), 2)
     f_A, f_B = values(A), values(B)
     found = np.empty((2, domain.width, count))
+    # One input at a time, so that the memory does not grow with their number.
     for j, is_swapped in enumerate(np.eye(domain.width, dtype=bool)):
         func = {"f_A": f_A, "f_B": f_B, "f_AB": values(np.where(is_swapped, B, A))[None]}
         indices = sobol_indices(func=func, n=_POINTS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ from krigo._process.protocol import LATENT
 
 _SIGNS = {"minimize": -1, "maximize": 1, "contour": 0, "explore": 0}
 _MOST_ROWS, _COMPONENTS = 500, 6
-_POOL, _LOCAL, _STARTS, _STEPS = 1024, 256, 10, 40
+_POOL, _LOCAL, _STEPS = 1024, 256, 40
+_STARTS = 8, 2  # from an even pool, and from near the best rows
 _SAME = 1e-5  # of an input's range
 _QUIET = 1e-3  # of the response's variance: with less noise, a second run tells nothing
 
@@ -81,13 +83,19 @@ def suggest(
     if bounds is not None and candidates is not None:
         raise ValueError("Give bounds or candidates, not both.")
     level = 0.0 if threshold is None else float(as_threshold(threshold, 1)[0])
+    if not np.isfinite(level):
+        raise ValueError(f"threshold must be finite, got {threshold!r}.")
     planner = _Planner(view, Domain(view, bounds, "bounds", False), goal, level, rng)
     if candidates is None:
         return as_table(view, planner.within_bounds(n))
     chosen = planner.among(view.from_points(model._model_and_queries(candidates)[1]), n)
-    if isinstance(candidates, list | tuple):
-        candidates = np.array(candidates, dtype=None if view.columns.is_plain else object)
+    if isinstance(candidates, list | tuple) or np.ndim(candidates) == 1:
+        candidates = np.array(candidates, None if view.columns.is_plain else object, ndmin=2)
     return _safe_indexing(candidates, chosen)
+
+
+def _exhausted(n: int, left: int) -> ValueError:
+    return ValueError(f"n is {n}, but only {left} different rows are left to run.")
 
 
 def _thinned(mixture: Mixture, rng: np.random.Generator) -> Mixture:
@@ -124,19 +132,19 @@ class _Planner:
     def _acquisition(self, known: Floats) -> Acquisition:
         return Acquisition(self._mixture, _SIGNS[self._goal], self._level, self._points(known))
 
-    def among(self, rows: Floats, n: int, may_repeat: bool = True, known: Any = None) -> Indices:
+    def among(self, rows: Floats, n: int, may_repeat: bool = True) -> Indices:
         """The positions of the best rows."""
         allowed = first_equal_rows(rows) == np.arange(len(rows))
         if not (may_repeat and _has_noise(self._mixture)):
             allowed &= self._is_new(rows)
         if allowed.sum() < n:
-            raise ValueError(f"n is {n}, but only {allowed.sum()} different rows are left to run.")
+            raise _exhausted(n, allowed.sum())
         if self._goal == "explore":
             return self._exploring(rows, allowed, n)
-        worth = self._acquisition(self._view.X if known is None else known)
-        points, chosen = self._points(rows), list[int]()
+        worth, points, chosen = self._acquisition(self._view.X), self._points(rows), list[int]()
         while len(chosen) < n:
-            worth = worth.after(points[chosen[-1:]]) if chosen else worth
+            if chosen:
+                worth.take_as_run(points[chosen[-1:]])
             chosen.append(int(np.where(allowed, worth(points)[0], -np.inf).argmax()))
             allowed[chosen] = False
         return np.array(chosen)
@@ -151,26 +159,44 @@ class _Planner:
 
     def within_bounds(self, n: int) -> Floats:
         domain, X = self._domain, self._view.X
-        pool = qmc.Sobol(domain.width, seed=self._rng).random(_POOL)
+        pool, is_discrete = (
+            qmc.Sobol(domain.width, seed=self._rng).random(_POOL),
+            not domain.is_continuous.any(),
+        )
+        if self._goal == "explore":
+            return domain.rows(pool)[self.among(domain.rows(pool), n, may_repeat=is_discrete)]
         known = X[inside] if (inside := domain.holds(X)).any() else domain.rows(pool)
-        if self._goal == "explore" or not domain.is_continuous.any():
-            rows = domain.rows(pool)
-            return rows[self.among(rows, n, not domain.is_continuous.any(), known)]
-        worth, pool = self._acquisition(known), np.vstack([pool, self._near_the_best(known)])
-        chosen = np.empty((0, domain.width))
+        worth, pools = self._acquisition(known), (pool, self._near_the_best(known))
+        may_repeat, chosen = is_discrete and _has_noise(self._mixture), np.empty((0, domain.width))
         while len(chosen) < n:
-            worth = worth.after(self._points(chosen[-1:])) if len(chosen) else worth
-            values = worth(self._points(domain.rows(pool)))[0]
-            starts = [
-                *np.argsort(-values[:_POOL])[: _STARTS - 2],
-                *_POOL + np.argsort(-values[_POOL:])[:2],
-            ]
-            rows = domain.rows(np.vstack([self._climbed(worth, pool[starts]), pool]))
-            values = np.append(worth(self._points(rows[:_STARTS]))[0], values)
-            is_pending = np.all(abs(rows[:, None] - chosen) < self._steps, axis=2).any(axis=1)
-            values[is_pending | ~self._is_new(rows)] = -np.inf
-            chosen = np.vstack([chosen, rows[values.argmax()]])
+            if len(chosen):
+                worth.take_as_run(self._points(chosen[-1:]))
+            rows, values = self._searched(worth, pools)
+            allowed = ~np.all(abs(rows[:, None] - chosen) < self._steps, axis=2).any(axis=1)
+            if not (allowed := allowed & (may_repeat | self._is_new(rows))).any():
+                raise _exhausted(n, len(chosen))
+            chosen = np.vstack([chosen, rows[np.where(allowed, values, -np.inf).argmax()]])
         return chosen
+
+    def _searched(self, worth: Acquisition, pools: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """All the rows that were tried, and their worth."""
+        domain, tried, values = self._domain, list[Floats](), list[Floats]()
+
+        def best(unit: Floats, count: int) -> Floats:
+            tried.append(domain.rows(unit))
+            values.append(worth(self._points(tried[-1]))[0])
+            return unit[np.argsort(-values[-1], kind="stable")[:count]]
+
+        starts = np.vstack([*map(best, pools, _STARTS)])
+        for j in [*domain.levels] * 2:  # each category in turn, while the other inputs stay
+            count = len(domain.levels[j])
+            options = np.repeat(starts, count, axis=0)
+            options[:, j] = np.tile((np.arange(count) + 0.5) / count, len(starts))
+            best(options, 0)
+            starts[:, j] = (values[-1].reshape(-1, count).argmax(axis=1) + 0.5) / count
+        if domain.is_continuous.any():
+            best(self._climbed(worth, starts), 0)
+        return np.vstack(tried), np.concatenate(values)
 
     def _near_the_best(self, known: Floats) -> Floats:
         """Late in a search, the peak of the improvement is too narrow for an even pool to hit."""

@@ -76,9 +76,9 @@ class View:
     def position(self, key: int | str) -> int:
         if key in self.names:
             return self.names.index(key)
-        if isinstance(key, str) or not 0 <= key < len(self.names):
+        if not isinstance(key, int | np.integer) or not 0 <= key < len(self.names):
             raise ValueError(f"There is no input {key!r}; the model has {self.names}.")
-        return key
+        return int(key)
 
     def span(self, column: int, count: int) -> Floats:
         """Even steps over an input's range, or its levels."""
@@ -105,4 +105,5 @@ class View:
     def interval(self, rows: Floats, level: float, noisy: bool) -> Floats:
         """The lower and upper ends, (2, rows)."""
         levels = np.array([1 - level, 1 + level]) / 2
-        return self.model.quantiles(self.columns.points(rows), levels, noisy)[..., self.target].T
+        found: Floats = self.model.quantiles(self.columns.points(rows), levels, noisy)
+        return found[..., self.target].T

@@ -32,6 +32,10 @@ class Component(NamedTuple):
     weight: float = 1.0
     widening: float = 1.0  # of its standard deviations
 
+    def gain(self, z: Floats) -> Floats:
+        """dy / dz"""
+        return 1 / self.transform.slope(self.transform.inverse(z))
+
     def left_out(self, X: Rows, ways: Indices, nearby: bool = False) -> tuple[Floats, Floats]:
         """The mean and std of z at all training rows X, (ways, n); each way labels their groups.
 
@@ -302,9 +306,10 @@ class Mixture(Predictive):
     def mapped(self, change: Callable[[Process], Process]) -> Predictive:
         return self.of([each._replace(process=change(each.process)) for each in self.components])
 
-    def of(self, components: Sequence[Component]) -> "Mixture":
-        """The same, but for its components."""
-        return Mixture(components, *self.__reduce__()[1][1:])
+    def of(self, components: Sequence[Component], tails: Tails | None = None) -> "Mixture":
+        """The same, but for these."""
+        data = self.data, self.inputs, self.response, self.originals
+        return Mixture(components, *data, tails or self.tails, self.limits)
 
     def frozen(self) -> Predictive:
         return self  # nothing of it is ever handed out

@@ -22,6 +22,8 @@ _POOL = 4 * WAVES
 _ROWS, _CLUSTER = 1000, 300  # that stand for more: all, and those of them that lie together
 _NEAR, _AMONG, _FAR = 12, 24, 12  # probes
 _ROUNDS, _EFFECTIVE = 3, 80
+# No probe needs the rare long waves, but the mean over a wide region consists of them.
+_LONGER, _LONG_SHARE = (0.2, 0.04, 0.008), 0.2
 
 
 class WaveSums(NamedTuple):
@@ -53,7 +55,9 @@ class WavePrior:
             sample = spectrum.sample(proposals, WAVES, rng)
             best = self._refitted(sample, self._shares(sample.waves)[:, :-_FAR].mean(axis=1))
             proposals = np.array([best, best, spectrum.hotter(best, 2)])
-        self._proposals = np.vstack([proposals, spectrum.own, (spectrum.own + best) / 2])
+        own, halfway = spectrum.own, (spectrum.own + best) / 2
+        longer = [np.where(spectrum.is_branch, halfway, each) for each in _LONGER]
+        self._proposals = np.vstack([*longer, best, proposals, proposals[-1], own, halfway])
 
     def _shares(self, waves: Waves) -> Floats:
         """Of each wave in the posterior variance at each probe, (waves, probes)."""
@@ -75,6 +79,8 @@ class WavePrior:
         """A function for each gain, by which it is multiplied. They share one sample of waves."""
         pool = self._spectrum.sample(self._proposals, _POOL, rng).waves
         needs = np.sqrt(np.mean(self._shares(pool) ** 2, axis=1)) + 1e-100
+        is_long = np.arange(_POOL) % len(self._proposals) < len(_LONGER)
+        needs += is_long * needs.sum() * _LONG_SHARE / is_long.sum()
         rows, chances = _thinned(needs, np.argsort(pool.variances, kind="stable"), rng)
         waves = pool.take(rows)
         heights = rng.standard_normal((len(gains), len(rows))) * np.sqrt(waves.variances / chances)

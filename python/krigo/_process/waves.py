@@ -4,7 +4,7 @@ A wave is a product of some features times cos(2 pi (frequencies . features + ph
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -43,8 +43,8 @@ class Waves(NamedTuple):
     levels: Indices  # the features that number levels
 
     def take(self, rows: Indices) -> Self:
-        own: list[Any] = [each[rows] for each in self[:-1]]
-        return type(self)(*[*own, self.levels])
+        own = {name: each[rows] for name, each in self._asdict().items() if name != "levels"}
+        return self._replace(**own)
 
     def sums(self, features: Floats, heights: Floats) -> Floats:
         """Over the waves at each row: (rows, k) for heights (k, waves)."""

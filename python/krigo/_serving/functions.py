@@ -15,10 +15,10 @@ from krigo._base.validation import generator
 from krigo._process.draws import check_draws
 from krigo._process.exact import ExactProcess
 from krigo._process.functions import draws, fill, require_room
-from krigo._process.mixture import mixtures
+from krigo._process.mixture import Mixture, mixtures
 from krigo._process.protocol import Predictive
 
-_DENSE_ROWS = 5000  # whose joint factor takes about a second
+_DENSE_ROWS, _FEW_ROWS = 3000, 500  # one joint factor of the first takes as long as is worthwhile
 
 
 class Functions:
@@ -79,11 +79,13 @@ def joint_draws(
     model: Predictive, inputs: Inputs, X: Rows, count: int, noisy: bool, rng: np.random.RandomState
 ) -> Floats:
     """(m, targets, count): from functions where the model would factorise too many rows."""
-    if len(X) > _DENSE_ROWS:
-        process = mixtures(model)[0].components[0].process
-        is_dense = isinstance(process, ExactProcess)
+    check_draws(0, count)
+    if len(X) > _FEW_ROWS:
+        first = model.by_target()[0]
+        process = first.components[0].process if isinstance(first, Mixture) else first
+        factors = min(count, len(first.part_weights)) if isinstance(first, Mixture) else 1
+        is_dense = isinstance(process, ExactProcess) and factors * len(X) ** 3 > _DENSE_ROWS**3
         if is_dense and (process.model.kernel.native or not fits_in_memory(4 * len(X) ** 2)):
-            check_draws(len(X) * model.targets // 4, count)
             own = generator(rng)
             return Functions(model, inputs, count, own)._values(X, own if noisy else None)
     return model.draw(X, count, noisy, rng)
