@@ -97,7 +97,8 @@ inline void leave_out(const ExactSolution& solution, View<const Index> labels, d
     const GroupsLeftOut leaving(solution, flops == 0);
     constexpr Index stride = 32;
     parallel_for(ceil_div(std::ssize(groups), stride), flops, [&](Index task, int) {
-        for (Index g = task * stride; g < std::min((task + 1) * stride, std::ssize(groups)); ++g)
+        for (Index g = task * stride; g < std::min<Index>((task + 1) * stride, std::ssize(groups));
+             ++g)
             if (!groups[g].empty())
                 leaving.leave(groups[g], {errors + g / n * n * targets, n, targets, targets},
                               variances + g / n * n);

@@ -12,8 +12,6 @@ from typing import Any
 import scipy.optimize  # noqa: F401  (it loads its BLAS)
 from threadpoolctl import ThreadpoolController
 
-from krigo._base.forks import in_forked_child
-
 
 @cache
 def _libraries() -> Any:
@@ -21,31 +19,14 @@ def _libraries() -> Any:
     return ThreadpoolController().select(internal_api=["openblas", "mkl", "blis", "flexiblas"])
 
 
-class _Limit:
-    """The setting is the process's, so the first thread in sets it, and the last out undoes it."""
-
-    def __init__(self) -> None:
-        self.lock, self.users, self.undo = threading.Lock(), 0, ExitStack()
-
-    def after_fork(self) -> None:
-        self.lock, self.users = threading.Lock(), 0
-        self.undo.close()
-
-
-_limit = _Limit()
-in_forked_child(_limit.after_fork)
+_owner = threading.Lock()
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    with _limit.lock:
-        if _limit.users == 0:
-            _limit.undo.enter_context(_libraries().limit(limits=1))
-        _limit.users += 1
-    try:
+    """The setting is the process's, so one thread at a time makes it and undoes it."""
+    with ExitStack() as undo:
+        if _owner.acquire(blocking=False):
+            undo.callback(_owner.release)
+            undo.enter_context(_libraries().limit(limits=1))
         yield
-    finally:
-        with _limit.lock:
-            _limit.users = max(_limit.users - 1, 0)
-            if _limit.users == 0:
-                _limit.undo.close()

@@ -4,13 +4,13 @@
 A reader that takes that dict once sees the old model or the new, and a failure changes nothing.
 """
 
+import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
-
-from krigo._base.forks import in_forked_child
 
 Estimator = TypeVar("Estimator")
 State: TypeAlias = dict[str, Any]
@@ -24,7 +24,8 @@ class _Writers:
 
     def __init__(self) -> None:
         self.reset()
-        in_forked_child(self.reset)
+        if sys.platform != "win32":  # in a forked child, the threads that held them are gone
+            os.register_at_fork(after_in_child=self.reset)
 
     def reset(self) -> None:
         self._guard = threading.Lock()

@@ -214,16 +214,16 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         overridden = self._overrides("log_marginal_likelihood")
         loss = self._overridden_loss if overridden else Loss(model.kernel, model.data)
 
-        is_stock = self.optimizer == "fmin_l_bfgs_b" and model.kernel.serves_any_theta
-
         def run(start: Floats) -> Any:
-            with serial_blas() if is_stock and not overridden else nullcontext():
-                return self._constrained_optimization(loss, start, bounds)
+            return self._constrained_optimization(loss, start, bounds)
 
-        if model.kernel.native and self._restarts_are_independent():
-            optima = map_tasks(run, [theta, *(restart() for _ in range(self.n_restarts_optimizer))])
-        else:  # a custom optimiser may draw from the same generator between the starts
-            optima = [run(theta), *(run(restart()) for _ in range(self.n_restarts_optimizer))]
+        restarts = range(self.n_restarts_optimizer)
+        is_stock = self.optimizer == "fmin_l_bfgs_b" and model.kernel.serves_any_theta
+        with serial_blas() if is_stock and not overridden else nullcontext():
+            if model.kernel.native and self._restarts_are_independent():
+                optima = map_tasks(run, [theta, *(restart() for _ in restarts)])
+            else:  # a custom optimiser may draw from the same generator between the starts
+                optima = [run(theta), *(run(restart()) for _ in restarts)]
         losses = [optimum[1] for optimum in optima]
         best = optima[np.argmin(losses)][0]
         self.kernel_.theta = best
