@@ -42,7 +42,7 @@ def error(draw, Q, mean, std):
 
 def beside_botorch(noise, d=3):
     """The same kernel. BoTorch gets more features until its error is within a tenth of ours."""
-    (X, y), Q = synthetic(300, d), synthetic(50_000, d, seed=1)[0]
+    (X, y), Q = synthetic(300, d), synthetic(20_000, d, seed=1)[0]
     model = krigo.GaussianProcessRegressor(Matern(0.5, nu=2.5), alpha=noise, optimizer=None).fit(
         X, y
     )
@@ -64,7 +64,7 @@ def beside_botorch(noise, d=3):
 
     truth = Q[:300], *model.predict(Q[:300], return_std=True)
     own, errors = error(ours, *truth), {}
-    for features in 1024 * 2 ** np.arange(6):
+    for features in 1024 * 2 ** np.arange(5):
         errors[features] = error(partial(theirs, features=int(features)), *truth)
         if errors[features] <= 1.1 * own:
             break

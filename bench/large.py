@@ -37,7 +37,8 @@ def calls():
             "coverage": f"{np.mean((lower <= observed) & (observed <= upper)):.3f}",
             "fit": Seconds(fit),
             "42,740 means and stds": Seconds(predict),
-            "one simulation": Seconds(draw),
+            "`sample_y`": Seconds(draw),
+            "one function": Seconds(once(lambda m=model: m.sample_functions()(Q))[0]),
             "`loo` of two halves": Seconds(once(model.loo, X[:, 0] > np.median(X[:, 0]))[0]),
             "one row's `update`": Seconds(once(model.update, Q[:1], observed[:1])[0]),
         }

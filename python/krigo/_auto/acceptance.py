@@ -42,6 +42,5 @@ def is_hopeless(richer: Fit, base: Fit) -> bool:
 
 
 def is_no_worse(losses: Floats, of_base: Floats) -> bool:
-    """In some trials, by one standard error of their mean."""
-    ratios = losses / of_base
-    return bool(ratios.mean() + ratios.std() / np.sqrt(max(len(ratios) - 1, 1)) <= _AS_GOOD)
+    """On average over some trials."""
+    return bool(np.mean(losses / of_base) <= _AS_GOOD)
