@@ -33,7 +33,8 @@ include_directories(SYSTEM "${xsimd_INCLUDE_DIRS}")
 # Every fused multiply-add is written out, so that scalar and vector code round alike.
 if(MSVC)
   add_compile_options(/fp:precise /bigobj /permissive- /Zc:preprocessor /utf-8)
-  add_compile_definitions(NOMINMAX _CRT_SECURE_NO_WARNINGS)
+  add_compile_definitions(NOMINMAX _CRT_SECURE_NO_WARNINGS
+                          _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR) # an older runtime may be loaded
   set(AVX2 /arch:AVX2)
   set(AVX512 /arch:AVX512)
 else()

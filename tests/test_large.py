@@ -190,6 +190,15 @@ def test_intervals_hold_in_gaps():
     assert held_out(model, X, y + R(4).normal(0, 0.02, len(y)), hidden)[1] >= 0.9
 
 
+def test_gross_errors_do_not_widen_the_intervals_of_a_map_with_holes():
+    X = R(0).random((6000, 2))
+    X = X[(np.linalg.norm(X[:, None] - R(3).random((6, 2)), axis=2) > 0.1).all(axis=1)]
+    y = np.sin(9 * X[:, 0]) * np.cos(7 * X[:, 1]) + R(1).normal(0, 0.1, len(X))
+    y[::100] += 5
+    width = np.diff(Kriging().fit(X, y).predict_quantiles(X[:200], [0.025, 0.975]))
+    assert np.median(width) == pytest.approx(2 * 1.96 * 0.1, rel=0.15)
+
+
 def test_gaps_are_noticed():
     points = sample(6000, 2)[0]
     assert Gaps.of(points, Columns()) is None

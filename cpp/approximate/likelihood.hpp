@@ -4,8 +4,9 @@
 //   by K_bb: W_bb / 2        by K_XZ: H L^-1        by K_ZZ: -L^-T V'H L^-1 / 2
 // For the average information, the derivative by theta_i times alpha is e_i + V gamma_i. With
 // a_b = L^-T V_b' alpha_b and t_b = dK_Zb alpha_b, and their sums a and t:
-//   e_b = dK_bb alpha_b + dK_bZ (a - a_b) + V_b L^-1 (dK_ZZ a_b - t_b)    gamma = L^-1 (t - dK_ZZ
-//   a) information = (e' R^-1 e + gamma' gamma - |B' (U' R^-1 e - gamma)|^2) / 2
+//   e_b = dK_bb alpha_b + dK_bZ (a - a_b) + V_b L^-1 (dK_ZZ a_b - t_b)
+//   gamma = L^-1 (t - dK_ZZ a)
+//   information = (e' R^-1 e + gamma' gamma - |B' (U' R^-1 e - gamma)|^2) / 2
 #pragma once
 
 #include "approximate/conditioning.hpp"

@@ -151,9 +151,10 @@ private:
         };
         const Index first = std::ssize(kernel.terms);
         for (const py::handle term : terms) {
-            const auto* form = std::ranges::find(forms, item(term, 0).cast<std::string_view>());
-            require(form != forms.end() && number(item(term, 3)) > 0, "Unknown kind of term.");
-            kernel.terms.push_back({static_cast<Term::Form>(form - forms.begin()),
+            const auto form =
+                std::ranges::find(forms, item(term, 0).cast<std::string_view>()) - forms.begin();
+            require(form < std::ssize(forms) && number(item(term, 3)) > 0, "Unknown kind of term.");
+            kernel.terms.push_back({static_cast<Term::Form>(form),
                                     input(item(term, 1).cast<Index>()), number(item(term, 2)),
                                     number(item(term, 3)), parameter(term, 4)});
         }

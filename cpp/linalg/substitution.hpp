@@ -71,6 +71,7 @@ void substitute_in_turns(const Factor<T>& L, Index first, Subtract subtract_term
             if (ready > done) {
                 subtract_terms(j, Range{done * W, ready * W});
                 done = ready;
+                turns = 0;
             } else {
                 back_off(turns);
                 checkpoint();

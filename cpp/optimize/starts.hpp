@@ -34,12 +34,12 @@ public:
         std::vector<Point> unjudged;
         Optimum result =
             region.climb(start, [&](const Optimum& at, const Information& H, double hope) {
+                if (unjudged.size() == most_unjudged) await(start);
                 const Index finished = finished_.load(std::memory_order_acquire);
                 if (finished < start) unjudged.push_back({at, H, hope});
                 return is_hopeless(at, H, hope, margin_, std::span(optima).first(finished));
             });
-        for (int turns = 0; finished_.load(std::memory_order_acquire) < start; back_off(turns))
-            checkpoint();
+        await(start);
         const auto failed = std::ranges::find_if(unjudged, [&](const Point& each) {
             return is_hopeless(each.at, each.H, each.hope, margin_, std::span(optima).first(start));
         });
@@ -59,6 +59,13 @@ private:
         Information H;
         double hope;
     };
+
+    static constexpr std::size_t most_unjudged = 30; // which bounds their memory
+
+    void await(Index start) const {
+        for (int turns = 0; finished_.load(std::memory_order_acquire) < start; back_off(turns))
+            checkpoint();
+    }
 
     double margin_;
     std::atomic<Index> finished_{0};

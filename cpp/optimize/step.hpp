@@ -100,7 +100,9 @@ private:
     std::vector<double> step_, free_step_, work_;
 };
 
-// With many hyperparameters, the step is sought in the Krylov space of g, and then cut back to the
+inline constexpr Index most_direct = 120;
+
+// With more hyperparameters, the step is sought in the Krylov space of g, and then cut back to the
 // bounds. That takes a fixed number of products with H.
 class StepSolver {
 public:
@@ -138,7 +140,7 @@ public:
     std::span<const double> step() const { return is_direct_ ? dense_.step() : step_; }
 
 private:
-    static constexpr Index most_direct = 120, dimension = 24;
+    static constexpr Index dimension = 24;
     static constexpr std::array everywhere{-1e100, 1e100};
 
     // Lanczos's method, on the coordinates that the gradient does not press against a bound.

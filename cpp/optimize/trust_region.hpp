@@ -12,7 +12,7 @@ public:
     TrustRegion(Likelihood& likelihood, const Search& search)
         : likelihood_(&likelihood), search_(search), size_(likelihood.size()),
           // With many hyperparameters, each must still be able to move as far.
-          reach_(std::max(1.0, std::sqrt(static_cast<double>(size_) / 120))),
+          reach_(std::max(1.0, std::sqrt(static_cast<double>(size_) / most_direct))),
           solver_(search.bounds), candidate_(size_), step_(size_) {}
 
     // Ends early if gives_up(the point, its information, the gain that it may hope for).

@@ -22,13 +22,13 @@ struct Job {
     bool is_measured = false; // its tasks then take turns, and each begins at `begin`
     double begin = -1, end = 0;
     int seats = 1, seats_taken = 1; // guarded by the pool's mutex
-    std::exception_ptr error{};     // written by whoever sets `failed`
-    std::atomic<bool> failed{false};
+    std::exception_ptr error{};     // written by the first that has `failed`
+    std::atomic<int> failed{0};
     alignas(64) std::atomic<Index> cursor{0};
     std::atomic<int> helpers{0};
 
     void fail() {
-        if (!failed.exchange(true)) error = std::current_exception();
+        if (failed++ == 0) error = std::current_exception();
     }
     bool descends_from(const Job* ancestor) const {
         return parent == ancestor || (parent != nullptr && parent->descends_from(ancestor));
@@ -222,7 +222,7 @@ void set_interrupt_check(void (*check)()) { interrupt_check = check; }
 void checkpoint() {
     ThreadState& state = this_thread;
     for (const Job* job = state.job; job != nullptr; job = job->parent)
-        if (job->failed.load(std::memory_order_relaxed)) throw std::runtime_error("cancelled");
+        if (job->failed.load(std::memory_order_relaxed) > 0) throw std::runtime_error("cancelled");
     if (state.is_worker) return;
     const Clock::duration now = Clock::now().time_since_epoch();
     if (now.count() < state.next_check) return;

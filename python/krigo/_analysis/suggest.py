@@ -19,7 +19,7 @@ from krigo._base.blas import serial_blas
 from krigo._base.data import first_equal_rows
 from krigo._base.typing import Floats, Indices, Seed
 from krigo._base.validation import as_threshold, generator
-from krigo._process.mixture import Mixture, mixtures
+from krigo._process.mixture import Mixture, Tails, mixtures
 from krigo._process.protocol import LATENT
 
 _SIGNS = {"minimize": -1, "maximize": 1, "contour": 0, "explore": 0}
@@ -122,6 +122,9 @@ class _Planner:
         self._view, self._domain, self._rng = view, domain, rng
         self._goal, self._level, self._points = goal, level, view.columns.points
         self._mixture = _thinned(mixtures(view.model)[0], rng)
+        if _SIGNS[goal]:  # a rare wide error would outweigh any improvement near the best rows
+            core = Tails(min(self._mixture.tails.core, 1))
+            self._mixture = self._mixture.of(self._mixture.components, core)
         spans = np.where(domain.high > domain.low, domain.high - domain.low, abs(domain.low) + 1)
         self._steps = np.where(np.isin(range(domain.width), [*domain.levels]), 0.5, _SAME * spans)
         self._runs = KDTree(view.X / self._steps)

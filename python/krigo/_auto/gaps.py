@@ -49,6 +49,15 @@ class Gaps(NamedTuple):
                 trials.append((rows[~hidden][:_KEPT_ROWS], rows[hidden][:_TRIED_ROWS]))
         return cls(trials) if trials else None
 
+    def without(self, rows: Indices) -> Self:
+        return type(self)(
+            [(kept[~np.isin(kept, rows)], out[~np.isin(out, rows)]) for kept, out in self.trials]
+        )
+
+    @property
+    def all_rows(self) -> Indices:
+        return np.unique(np.concatenate([each for trial in self.trials for each in trial]))
+
     @property
     def rows(self) -> Indices:
         return np.concatenate([hidden for _, hidden in self.trials])

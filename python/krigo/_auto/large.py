@@ -12,7 +12,7 @@ from krigo._auto.gaps import Gaps
 from krigo._auto.outliers import suspects
 from krigo._auto.structures import Explorer, leader
 from krigo._base.tasks import map_tasks
-from krigo._base.typing import Floats
+from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model
 from krigo._model.jitter import with_least_jitter
 from krigo._model.transform import transformed
@@ -56,7 +56,8 @@ class LargeSearch:
         rich.sort(key=attrgetter("log_evidence"))
         steps = [partial(self._carried, each, pilot) for each in rich[-_CARRIED:]]
         start += filter(None, explorer.run(steps, "Trying the finds", evidence))
-        if gaps := self.gaps:
+        if self.gaps:
+            gaps = self.gaps.without(self._errors_among(self.gaps.all_rows, leader(plain)))
             explorer = replace(explorer, gap_losses=cache(partial(self._gap_losses, gaps)))
         # The roughest kernel is the most cautious across a gap.
         ranked = sorted(start, key=attrgetter("log_evidence"), reverse=True)
@@ -71,13 +72,17 @@ class LargeSearch:
         model = each.model._replace(data=transformed(self.whole.data, each.transform))
         return with_least_jitter(gaps.predictions, model)
 
-    def gap_residuals(self, gaps: Gaps, each: Fit) -> Floats:
-        (mean, std), y = self._in_gaps(gaps, each), self.whole.data.y[gaps.rows]
-        variances = std**2 + transformed(self.whole.data, each.transform).noise.known[gaps.rows]
-        is_sound = ~np.isin(gaps.rows, each.hypothesis.outliers)
-        return np.asarray((each.transform.forward(y) - mean) / np.sqrt(variances + 1e-300))[
-            is_sound
-        ]
+    def _errors_among(self, rows: Indices, plain: Fit) -> Indices:
+        if not self.explorer.freedom.outliers:
+            return rows[:0]
+        layout = Approximation().layout(plain.model.kernel, self.whole.data.take(rows))
+        return rows[[*suspects(_at(plain, self.whole.take(rows, layout)))]]
+
+    def gap_residuals(self, gaps: Gaps, final: Fit) -> Floats:
+        gaps = gaps.without(np.array(final.hypothesis.outliers, np.intp))
+        hidden = transformed(self.whole.data.take(gaps.rows), final.transform)
+        mean, std = self._in_gaps(gaps, final)
+        return np.asarray((hidden.y - mean) / np.sqrt(std**2 + hidden.noise.known + 1e-300))
 
     def _gap_losses(self, gaps: Gaps, each: Fit) -> Floats:
         """The CRPS of each trial."""

@@ -14,6 +14,7 @@ from krigo._model.noise import Noise
 from krigo._process.mixture import NORMAL, Component, Mixture
 
 _ROUNDS, _DAMPING = 16, 0.5
+_HASTE = 0.85  # a half would be plain EM, which is slow where many rows tie
 
 
 def censored(mixture: Mixture) -> Mixture:
@@ -41,10 +42,10 @@ def _censored(component: Component, sides: Floats) -> Component:
         value = mean + side * std / (ratio + t)
         noise = own + variance * (1 / cut - 1)
         values[rows] += _DAMPING * (value - values[rows])
-        noises[rows] *= (noise / (noises[rows] + 1e-300)) ** _DAMPING
+        noises[rows] = noise**_DAMPING * np.maximum(noises[rows], 1e-6 * noise) ** (1 - _DAMPING)
         squares = errors[:, 0] ** 2 / variances / widening**2
         squares[rows] = 1 - t * ratio  # expected, given the inequality
-        widening *= np.clip(np.nanmean(squares), 0.7, 1.4)
+        widening *= np.clip(np.nanmean(squares) ** _HASTE, 0.7, 1.4)
         sites = data._replace(y=values.copy(), noise=Noise.summing_to(noises, kernel, data.X))
         process = with_least_jitter(process.method.condition, model._replace(data=sites))
     return component._replace(process=process, widening=float(widening))
