@@ -12,7 +12,10 @@ namespace {
 
 // 51 panels, the last one partial: the Cholesky factorisation works in groups from 24, and threads
 // share one substitution from 25. That starts a second thread from about 1,100 rows.
-constexpr Index rows = 1201, inputs = 2, queries = 500;
+#ifndef KRIGO_CHECK_ROWS
+#define KRIGO_CHECK_ROWS 1201
+#endif
+constexpr Index rows = KRIGO_CHECK_ROWS, inputs = 2, queries = 500;
 constexpr double variance = 1.5, scale = 0.4, noise = 0.05;
 
 Matrix random_points(Index count, unsigned seed) {

@@ -174,8 +174,11 @@ class Predictor:
 
             width = self._inputs.width
             return quantile_blocks(self, X, width, self._targets(), levels, include_noise)
-        name_missing(X := self._inputs.read(X), "X", self._inputs.names)
-        result = self._model.quantiles(X, levels, include_noise)
+        try:
+            result = self._model.quantiles(X := self._inputs.read(X), levels, include_noise)
+        except ValueError:
+            name_missing(X, "X", self._inputs.names)
+            raise
         return (result if self._targets() else result[..., 0]).astype(self.dtype, copy=False)
 
     def _targets(self) -> tuple[int, ...]:
