@@ -54,7 +54,8 @@ private:
         for (Index before = points_->rows; before > per_level / 4; before /= 4)
             add(own[own.size() / 2], per_level, before);
         std::ranges::sort(all, {}, [&](Index i) { return rank(i); });
-        all.erase(std::ranges::unique(all).begin(), all.end());
+        // Clang 14 cannot compile the subrange that ranges::unique returns.
+        all.erase(std::unique(all.begin(), all.end()), all.end());
         return all;
     }
 

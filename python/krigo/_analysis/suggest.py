@@ -122,7 +122,8 @@ class _Planner:
         self._view, self._domain, self._rng = view, domain, rng
         self._goal, self._level, self._points = goal, level, view.columns.points
         self._mixture = _thinned(mixtures(view.model)[0], rng)
-        if _SIGNS[goal]:  # a rare wide error would outweigh any improvement near the best rows
+        # Without noise, a rare wide error would outweigh any improvement near the best rows.
+        if _SIGNS[goal] and not _has_noise(self._mixture):
             core = Tails(min(self._mixture.tails.core, 1))
             self._mixture = self._mixture.of(self._mixture.components, core)
         spans = np.where(domain.high > domain.low, domain.high - domain.low, abs(domain.low) + 1)
