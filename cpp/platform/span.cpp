@@ -7,11 +7,14 @@
 namespace krigo::span {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+double clock() {
+    const auto time = std::chrono::steady_clock::now().time_since_epoch();
+    return std::chrono::duration<double>(time).count();
+}
 
 struct State {
     bool measured = false, in_core = false;
-    Clock::time_point last;
+    double last = 0;
     Times core{};
     double outside = 0;
 };
@@ -19,7 +22,7 @@ constinit State state{};
 
 } // namespace
 
-void start() { state = {true, false, Clock::now()}; }
+void start() { state = {true, false, clock()}; }
 
 Times stop() {
     const Times core = now();
@@ -31,8 +34,7 @@ bool is_measured() { return state.measured; }
 
 Times now() {
     if (!state.measured) return {};
-    const Clock::time_point before = std::exchange(state.last, Clock::now());
-    const double seconds = std::chrono::duration<double>(state.last - before).count();
+    const double before = std::exchange(state.last, clock()), seconds = state.last - before;
     (state.in_core ? state.core.work : state.outside) += seconds;
     if (state.in_core) state.core.path += seconds;
     return state.core;
