@@ -232,7 +232,7 @@ def test_a_gross_error_among_ties():
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_a_response_that_is_mostly_zero(seed):
+def test_a_response_that_is_mostly_zero(seed, request):
     X = R(seed).random((2100, 6))
     y = np.maximum(0, X[:, :4].prod(axis=1) - 0.2)
     model = Kriging().fit(X[:100], y[:100])
@@ -241,6 +241,10 @@ def test_a_response_that_is_mostly_zero(seed):
     assert np.abs(mean).max() < 1
     assert np.quantile(std, 0.99) < y.max()
     assert coverage(model, X[100:], y[100:]) > 0.8
+    if seed == 0:  # which optimum it finds depends on the processor's rounding
+        reason = "heavy tails can give an empty corner a std of twice the range of y"
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
+    assert std.max() < 1
 
 
 @pytest.mark.parametrize("seed", range(3))

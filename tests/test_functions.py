@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from krigo import GaussianProcessRegressor, Kriging, ScaledGaussianProcessRegressor, _core
 from krigo.kernels import RBF, DotProduct, ExpSineSquared, Matern
-from support import CALLED_KERNELS, KERNELS, C, White, close, each, sample, surface
+from support import CALLED_KERNELS, KERNELS, C, White, close, each, known_shortfall, sample, surface
 
 R = np.random.default_rng
 X, Y, QUERIES = sample(m=20)
@@ -42,11 +42,13 @@ def test_every_kernel_with_a_spectrum(kernel):
 
 @each(WITHOUT_SPECTRUM)
 @pytest.mark.heavy
-def test_other_kernels_are_joint_among_the_rows_and_have_every_variance(kernel):
+def test_kernels_without_a_spectrum(kernel, request):
     model = GaussianProcessRegressor(kernel, optimizer=None).fit(X, Y)
     matches(model, np.vstack([QUERIES, X[:5]]), 1000)
     std = model.predict(ANYWHERE, True, include_noise=False)[1]
     np.testing.assert_allclose(model.sample_functions(1000)(ANYWHERE).std(axis=1), std, rtol=0.1)
+    known_shortfall(request, "close or far points are less correlated than they should be")
+    matches(model, ANYWHERE)
 
 
 @pytest.mark.heavy
