@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from krigo import GaussianProcessRegressor, Kriging, ScaledGaussianProcessRegressor, _core
 from krigo.kernels import RBF, DotProduct, ExpSineSquared, Matern
-from support import CALLED_KERNELS, KERNELS, C, White, close, each, known_shortfall, sample, surface
+from support import CALLED_KERNELS, KERNELS, C, White, close, each, sample, surface
 
 R = np.random.default_rng
 X, Y, QUERIES = sample(m=20)
@@ -32,7 +32,10 @@ def test_sums_of_waves(rows, waves, count, seed):
     np.testing.assert_allclose(_core.sum_waves(U, w, heights), expected, atol=1e-12)
 
 
-WITHOUT_SPECTRUM = CALLED_KERNELS | {"root": KERNELS["root"]}
+WITHOUT_SPECTRUM = CALLED_KERNELS | {
+    "root": KERNELS["root"],
+    "growing": KERNELS["subclass"].k1 * DotProduct(0.1) + DotProduct() + White(0.01),
+}
 
 
 @each({name: kernel for name, kernel in KERNELS.items() if name not in WITHOUT_SPECTRUM})
@@ -42,13 +45,10 @@ def test_every_kernel_with_a_spectrum(kernel):
 
 @each(WITHOUT_SPECTRUM)
 @pytest.mark.heavy
-def test_kernels_without_a_spectrum(kernel, request):
+def test_kernels_without_a_spectrum(kernel):
+    close_pairs = np.vstack([QUERIES[:5] + 0.003, 40 * QUERIES[:5] + 0.1])
     model = GaussianProcessRegressor(kernel, optimizer=None).fit(X, Y)
-    matches(model, np.vstack([QUERIES, X[:5]]), 1000)
-    std = model.predict(ANYWHERE, True, include_noise=False)[1]
-    np.testing.assert_allclose(model.sample_functions(1000)(ANYWHERE).std(axis=1), std, rtol=0.1)
-    known_shortfall(request, "close or far points are less correlated than they should be")
-    matches(model, ANYWHERE)
+    matches(model, np.vstack([ANYWHERE, close_pairs]))
 
 
 @pytest.mark.heavy
