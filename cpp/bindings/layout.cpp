@@ -1,4 +1,6 @@
 // What the layout of an approximation is made from: inducing points, compact runs and neighbours.
+#include <bit>
+
 #include "bindings/convert.hpp"
 
 namespace krigo::bindings {
@@ -53,6 +55,25 @@ py::array nearest_rows(py::handle among, py::handle metric, py::handle X, Index 
     return result;
 }
 
+// Rows are equal if their bytes are. Sorting them, as NumPy must, takes ten times as long.
+py::array first_equal_rows(const Contiguous<double>& table) {
+    const Input rows = view_of<const double>(table);
+    const auto bytes = [&](Index i) {
+        return std::string_view(reinterpret_cast<const char*>(rows.data + i * rows.cols),
+                                rows.cols * sizeof(double));
+    };
+    py::array_t<Index> result(rows.rows);
+    Index* first = result.mutable_data();
+    std::vector<Index> slots(std::bit_ceil(2 * static_cast<std::size_t>(rows.rows)), -1);
+    const std::size_t mask = slots.size() - 1;
+    for (Index i = 0; i < rows.rows; ++i) {
+        std::size_t at = std::hash<std::string_view>()(bytes(i)) & mask;
+        while (slots[at] >= 0 && bytes(slots[at]) != bytes(i)) at = (at + 1) & mask;
+        first[i] = slots[at] = slots[at] < 0 ? i : slots[at];
+    }
+    return result;
+}
+
 } // namespace
 
 void bind_layout(py::module_& module) {
@@ -63,6 +84,7 @@ void bind_layout(py::module_& module) {
     module.def("explained_variance", explained_variance);
     module.def("term_count", term_count);
     module.def("compact_order", compact_order);
+    module.def("first_equal_rows", first_equal_rows);
     module.def("nearest_rows", nearest_rows);
 }
 

@@ -30,11 +30,21 @@ double Prior::log_normalizer() const {
 
 void PosteriorDensity::evaluate(std::span<const double> theta, Order order, double floor,
                                 Evaluation& result) {
+    if (!best_theta_.empty() && std::ranges::equal(theta, best_theta_)) {
+        result = best_;
+        return;
+    }
     Evaluation of_prior;
     prior_.add_to(theta, Order::value, of_prior);
-    likelihood_->evaluate(theta.first(likelihood_->size()), order, floor - of_prior.value, result);
+    floor -= of_prior.value;
+    likelihood_->evaluate(theta.first(likelihood_->size()), order, floor, result);
+    const bool is_whole = order == Order::information && result.value > floor;
     result.gradient.resize(theta.size());
     prior_.add_to(theta, order, result);
+    if (is_whole && (best_theta_.empty() || result.value > best_.value)) {
+        best_theta_.assign(theta.begin(), theta.end());
+        best_ = result;
+    }
 }
 
 std::unique_ptr<Likelihood> PosteriorDensity::copy() const {

@@ -38,6 +38,9 @@ private:
     Likelihood* likelihood_;
     Prior prior_;
     std::unique_ptr<Likelihood> owned_; // by a copy
+    // The highest point so far, which the normal approximation asks for again.
+    std::vector<double> best_theta_;
+    Evaluation best_;
 };
 
 // The normal approximation of a posterior at its mode.

@@ -23,16 +23,20 @@ def earns_its_place(step: str, richer: Fit, base: Fit) -> bool:
     parameters bent to few rows flatter any leave-out. Laplace's method itself loses about a fifth
     for each parameter that a heavy-tailed prior holds.
     """
-    evidence, score = richer.log_evidence - base.log_evidence, base.quick_score - richer.quick_score
-    added, n = len(richer.values) - len(base.values), len(base.evidence.data.y)
+    evidence, n = richer.log_evidence - base.log_evidence, len(base.evidence.data.y)
+    added = len(richer.values) - len(base.values)
     if base.evidence.layout and evidence < _worthwhile(base) * (added > 0):
         return False
+
+    def score() -> float:
+        return base.quick_score - richer.quick_score
+
     if step in ("all rows", "rougher"):  # the cautious ones
-        return score > -_TOLERABLE - n / 50 or evidence < 0
+        return evidence < 0 or score() > -_TOLERABLE - n / 50
     if step == "outliers" and evidence < CLEAR and not base.hypothesis.outliers:
         return False  # calling a row wrong takes clear evidence
-    return (evidence > 0.3 and score > -_TOLERABLE - n / 50) or (
-        score > 1 and evidence > -_TOLERABLE - added / 5
+    return (evidence > 0.3 and score() > -_TOLERABLE - n / 50) or (
+        evidence > -_TOLERABLE - added / 5 and score() > 1
     )
 
 

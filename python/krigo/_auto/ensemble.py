@@ -110,7 +110,7 @@ def _candidate(fit: Fit, rows: Indices, weight: float) -> Candidate:
     data = fit.evidence.data
     return Candidate(
         fit.model.kernel.source,
-        fit.log_likelihood * len(rows) / len(data.y),  # of a sample, as if of all
+        fit.solved().log_likelihood * len(rows) / len(data.y),  # of a sample, as if of all
         jitter=fit.model.data.noise.jitter,
         weight=weight,
         **measures(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaln, ndtri
@@ -41,24 +42,53 @@ def importance(known_noise: Floats, variances: Floats) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
+class _Solved(NamedTuple):
+    """No factor is kept: a search makes many fits."""
+
+    model: Model
+    transform: Transform
+    log_likelihood: float
+    mean: Floats  # of z at every row, with its site left out
+    std: Floats
+
+
 class Fit:
     def __init__(self, mode: Mode, is_final: bool = False) -> None:
         """On large data, only the final one is worth a close leave-out."""
         self.mode, self.evidence = mode, mode.posterior.evidence
         self.hypothesis, self.values = mode.hypothesis, mode.values
-        self.structure = self.hypothesis.structure
-        at_mode = self.component()
-        self.model, self.transform = at_mode.process.model, at_mode.transform
-        self.log_likelihood = at_mode.process.solution.log_likelihood
-        if is_final and isinstance(at_mode.process, ApproximateProcess):
-            at_mode = at_mode._replace(process=at_mode.process.widened())
-        # Of z at every row, with its site left out. No factor is kept: a search makes many fits.
-        self.mean, self.std = (
-            each[0]
-            for each in at_mode.left_out(
+        self.structure, self._is_final = self.hypothesis.structure, is_final
+        self._solved: _Solved | None = None
+
+    def solved(self) -> _Solved:
+        """On first use, since the evidence alone rules many fits out."""
+        if self._solved is None:
+            at_mode = self.component()
+            process = at_mode.process
+            if self._is_final and isinstance(process, ApproximateProcess):
+                at_mode = at_mode._replace(process=process.widened())
+            mean, std = at_mode.left_out(
                 self.evidence.data.X, self.evidence.sites[None], nearby=True
             )
-        )
+            likelihood = process.solution.log_likelihood
+            self._solved = _Solved(process.model, at_mode.transform, likelihood, mean[0], std[0])
+        return self._solved
+
+    @property
+    def model(self) -> Model:
+        return self.solved().model
+
+    @property
+    def transform(self) -> Transform:
+        return self.solved().transform
+
+    @property
+    def mean(self) -> Floats:
+        return self.solved().mean
+
+    @property
+    def std(self) -> Floats:
+        return self.solved().std
 
     def component(self, theta: Floats | None = None) -> Component:
         """At the mode, or at other hyperparameters. Its inputs are standardised."""

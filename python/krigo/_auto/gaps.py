@@ -1,14 +1,14 @@
 """Trials across the holes in large data, of which leaving single rows out says nothing."""
 
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
+from krigo import _core
 from krigo._base.columns import Columns
-from krigo._base.data import first_equal_rows
+from krigo._base.data import distinct_rows
+from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model
 from krigo._process.approximate import Approximation
@@ -32,19 +32,18 @@ class Gaps(NamedTuple):
         rows = np.random.default_rng(0).permutation(len(X))[:_SEEN_ROWS]
         X = np.delete(X[rows, : X.shape[1] - bool(columns.globe)], [*columns.levels], axis=1)
         X = X[:, np.ptp(X, axis=0) > 0]
-        if (
-            not 0 < X.shape[1] <= _MOST_INPUTS
-            or len(distinct := np.unique(first_equal_rows(X))) < 1000
-        ):
+        if not 0 < X.shape[1] <= _MOST_INPUTS or len(distinct := distinct_rows(X)) < 1000:
             return None
         ranks = rankdata(X, axis=0) / len(X)
-        tree = KDTree(ranks[distinct])
-        wide = _WIDE * np.quantile(tree.query(tree.data[:1000], 2)[0][:, 1], 0.75)
-        trials = []
+        points, trials = ranks[distinct], []
+
+        def distances(queries: Floats, nth: int) -> Floats:
+            nearest = _core.nearest_rows(points, np.ones(X.shape[1]), queries, nth)[:, -1]
+            return np.asarray(np.linalg.norm(points[nearest] - queries, axis=1))
+
+        wide = _WIDE * np.quantile(distances(points[:1000], 2), 0.75)
         for shift in _SHIFTS:
-            hidden = np.isinf(
-                tree.query((ranks + shift[: X.shape[1]]) % 1, distance_upper_bound=wide)[0]
-            )
+            hidden = distances((ranks + shift[: X.shape[1]]) % 1, 1) >= wide
             if _SHARES[0] < hidden.mean() < _SHARES[1]:
                 trials.append((rows[~hidden][:_KEPT_ROWS], rows[hidden][:_TRIED_ROWS]))
         return cls(trials) if trials else None
@@ -65,9 +64,8 @@ class Gaps(NamedTuple):
     def predictions(self, model: Model) -> Floats:
         """The means and stds at `rows`, (2, rows)."""
 
-        def each() -> Iterator[tuple[Floats, Floats]]:
-            for kept, hidden in self.trials:
-                process = Approximation().condition(model._replace(data=model.data.take(kept)))
-                yield process.predicting()(model.data.X[hidden], NOISY, None, None)[:2]
+        def predicted(trial: tuple[Indices, Indices]) -> Floats:
+            process = Approximation().condition(model._replace(data=model.data.take(trial[0])))
+            return np.array(process.predicting()(model.data.X[trial[1]], NOISY, None, None)[:2])
 
-        return np.hstack([*each()])
+        return np.hstack(map_tasks(predicted, self.trials))

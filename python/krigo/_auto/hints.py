@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from krigo._base.columns import Columns
-from krigo._base.data import first_equal_rows, moments
+from krigo._base.data import distinct_rows, first_equal_rows, moments
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Data
 from krigo._model.periods import periods
@@ -97,7 +97,7 @@ def _site_inputs(X: Floats, inputs: Inputs, measured: Inputs, time: int) -> list
     """All inputs but the one that is swept, and the sets that a `measured` one's value settles."""
     if len(inputs) < 2:
         return []
-    X = X[np.unique(first_equal_rows(X))]
+    X = X[distinct_rows(X)]
     swept = time if time >= 0 else max(inputs, key=lambda j: len(np.unique(X[:, j])))
     rest = tuple(j for j in inputs if j != swept)
     found = [rest] if {*rest} & {*measured} and _are_sites(first_equal_rows(X[:, rest])) else []
@@ -113,5 +113,5 @@ def _site_inputs(X: Floats, inputs: Inputs, measured: Inputs, time: int) -> list
 
 
 def _width(points: Floats) -> float:
-    points = points[np.unique(first_equal_rows(points))]
+    points = points[distinct_rows(points)]
     return _WIDTH * float(np.quantile(KDTree(points).query(points, 2)[0][:, 1], 0.05)) + 1e-12

@@ -55,7 +55,7 @@ class LargeSearch:
         ]
         rich.sort(key=attrgetter("log_evidence"))
         steps = [partial(self._carried, each, pilot) for each in rich[-_CARRIED:]]
-        start += filter(None, explorer.run(steps, "Trying the finds", evidence))
+        start += filter(None, explorer.run(steps, "Trying the finds", evidence, np.inf))
         if self.gaps:
             gaps = self.gaps.without(self._errors_among(self.gaps.all_rows, leader(plain)))
             explorer = replace(explorer, gap_losses=cache(partial(self._gap_losses, gaps)))

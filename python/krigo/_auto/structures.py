@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import attrgetter, call
+from operator import attrgetter
 
 import numpy as np
 
@@ -72,9 +72,18 @@ class Explorer:
             )
         ]
 
-    def run(self, steps: Sequence[Move], label: str, evidence: Evidence) -> list[Fit | None]:
+    def run(
+        self, steps: Sequence[Move], label: str, evidence: Evidence, wanted: float = -np.inf
+    ) -> list[Fit | None]:
+        """Fits of the `wanted` log evidence or more are solved too, while they run side by side."""
+
+        def take(step: Move) -> Fit | None:
+            if (found := step()) and found.log_evidence >= wanted:
+                found.solved()
+            return found
+
         return map_tasks(
-            call,
+            take,
             steps,
             side_by_side=evidence.layout is not None or len(evidence.data.y) <= EXACT_SEARCH_ROWS,
             label=label if self.verbose else None,
@@ -103,7 +112,9 @@ class Explorer:
             for i, family in enumerate(("matern52", "gaussian"))
         ]
         first = sorted(
-            filter(None, self.run(steps, "Starting", evidence)), key=_by_evidence, reverse=True
+            filter(None, self.run(steps, "Starting", evidence, np.inf)),
+            key=_by_evidence,
+            reverse=True,
         )
         optima = [each.values for each in first] or fresh
         steps = [self._of_family(family, evidence, [*optima, fresh[0]]) for family in FAMILY_NAMES]
@@ -122,7 +133,7 @@ class Explorer:
         start = self.prepared(plain)
         best = leader(start)
         sparse = sorted(
-            filter(None, self.run([*fewer_inputs(best)], "Choosing inputs", evidence)),
+            filter(None, self.run([*fewer_inputs(best)], "Choosing inputs", evidence, np.inf)),
             key=_by_evidence,
         )
         sparse = [each for each in sparse[-2:] if each.log_evidence > best.log_evidence - CLEAR]
@@ -148,7 +159,7 @@ class Explorer:
             fits = [*filter(None, self.run(steps, "Adding a trend", fits[0].evidence))] or fits
         best = leader(fits)
         steps = [*site_effects(best, self.freedom.hints)]
-        sited = filter(None, self.run(steps, "Finding sites", best.evidence))
+        sited = filter(None, self.run(steps, "Finding sites", best.evidence, np.inf))
         return [
             *fits,
             *(each for each in sited if each.log_evidence > best.log_evidence + CLEAR),
@@ -164,16 +175,22 @@ class Explorer:
                 break
             visited.add(best.hypothesis)
             steps = {name: step for name, step in moves(best, self.freedom) if name not in skipped}
-            results = self.run([*steps.values()], "Adding structure", best.evidence)
+            results = self.run(
+                [*steps.values()], "Adding structure", best.evidence, best.log_evidence
+            )
+            earned = {}
             for name, each in zip(steps, results, strict=True):
                 if each is None or is_hopeless(each, best):
                     skipped.add(name)
-                if each is None or not earns_its_place(name, each, best):
-                    continue
-                if self.holds_in_gaps(each, best):
-                    found[each.hypothesis] = leader([found.get(each.hypothesis, each), each])
-                else:
-                    refused.add(name)
+                if each is not None and earns_its_place(name, each, best):
+                    earned[name] = each
+            # Large data keep one member, so the trials end with the first that stands.
+            for name in sorted(earned, key=lambda name: -earned[name].log_evidence):
+                if self.holds_in_gaps(earned[name], best):
+                    break
+                refused.add(name)
+            for each in (each for name, each in earned.items() if name not in refused):
+                found[each.hypothesis] = leader([found.get(each.hypothesis, each), each])
             skipped = skipped - _ALWAYS | refused
         return [*found.values()]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from krigo._base.columns import Columns
-from krigo._base.data import moments, without_strays
+from krigo._base.data import moments, renumbered, without_strays
 from krigo._base.typing import Floats, Indices
 from krigo._base.validation import require_finite
 from krigo._model.data import Data
@@ -64,7 +64,7 @@ def standardized_targets(
     require_finite(X)
     site = sites(X)
     numeric = X * ~np.isin(range(X.shape[1]), [*columns.categories]) if columns.categories else X
-    trend = affordable_trend(degree, numeric, len(np.unique(site)))
+    trend = affordable_trend(degree, numeric, np.count_nonzero(np.bincount(site)))
     # With categories alone, a new row lies at a point that the data have, so rows leave singly.
     is_discrete = (
         bool(columns.levels) and not np.ptp(np.delete(X, [*columns.levels], 1), axis=0).any()
@@ -80,7 +80,7 @@ def standardized_targets(
         require_finite(data.y**2 if robust else data.y)
         first = originals(data, site)
         rows = np.flatnonzero(first == np.arange(len(site)))
-        groups = np.unique(rows if is_discrete else site[rows], return_inverse=True)[1]
+        groups = renumbered(rows if is_discrete else site[rows])
         targets.append(
             Target(data, inputs, response, first, rows, groups, (float(y.min()), float(y.max())))
         )

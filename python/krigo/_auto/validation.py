@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from krigo._auto.fits import Fit, atoms, importance
+from krigo._base.data import renumbered
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices
 from krigo._model.transform import Transform, transformed
@@ -131,14 +132,14 @@ class Trials:
 
 def _thinned(way: Way, rng: np.random.Generator) -> Way:
     """On large data, a twentieth of the levels are tried, and a sample of their rows."""
-    labels = rng.permutation(np.unique(way.labels[way.rows]))
+    labels = rng.permutation(np.flatnonzero(np.bincount(way.labels[way.rows])))
     count = max(len(labels) // 20, _FOLDS) if way.inputs else len(labels)
     rows = rng.permutation(way.rows[np.isin(way.labels[way.rows], labels[:count])])
     return way._replace(rows=np.sort(rows[: _TRIED_IN_LEVELS if way.inputs else _TRIED_ROWS]))
 
 
 def _folds(way: Way, rng: np.random.Generator, evidence: Evidence) -> list[Indices]:
-    groups = np.unique(way.labels[way.rows], return_inverse=True)[1]
+    groups = renumbered(way.labels[way.rows])
     count = min(way.groups, _FOLDS_OF_LEVELS if way.inputs else _FOLDS)
     if evidence.layout:  # each fold takes at most a tenth of the rows away
         leaving = np.isin(way.labels, way.labels[way.rows]).mean()

@@ -6,6 +6,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from krigo import _core
 from krigo._base.typing import Floats, Indices, Rows
 
 
@@ -34,7 +35,7 @@ def moments(values: Rows) -> tuple[Floats, Floats]:
 
     The deviation is exactly zero where the values differ by no more than their rounding.
     """
-    values = np.asarray(values, dtype=np.float64)
+    values = np.asarray(values, dtype=np.float64, order="F")
     size = np.ldexp(0.5, np.frexp(np.abs(values).max(axis=0))[1])  # a power of two: exact
     scaled = values / size
     varies = np.ptp(scaled, axis=0) > 8 * np.finfo(np.float64).eps
@@ -57,7 +58,19 @@ def without_strays(values: Floats) -> Floats:
 
 def first_equal_rows(table: Rows) -> Indices:
     """For each row, the first row equal to it."""
-    table = np.add(table, 0.0, order="C", dtype=np.float64)  # makes -0.0 equal 0.0 as bytes
-    rows = table.view(f"V{table.shape[1] * 8}").ravel()
-    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
-    return first[inverse]
+    return _core.first_equal_rows(np.add(table, 0.0, dtype=np.float64))  # makes -0.0 equal 0.0
+
+
+def distinct_rows(table: Rows) -> Indices:
+    """The first of each kind."""
+    return np.flatnonzero(first_equal_rows(table) == np.arange(len(table)))
+
+
+def renumbered(labels: Indices) -> Indices:
+    """From zero without gaps, in the same order. They are row numbers, so no sort is needed."""
+    return np.asarray((np.bincount(labels) > 0).cumsum()[labels] - 1)
+
+
+def spans(table: Rows) -> Floats:
+    """The range of each column. NumPy reduces a few long columns far sooner in this order."""
+    return np.asarray(np.ptp(np.asfortranarray(table), axis=0))

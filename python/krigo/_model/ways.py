@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from krigo._base.columns import Columns
-from krigo._base.data import first_equal_rows
+from krigo._base.data import first_equal_rows, renumbered
 from krigo._base.typing import Floats, Indices
 
 _LEVEL_ROWS = 4  # so many rows with one value of an input make it a level
@@ -22,7 +22,7 @@ class Way(NamedTuple):
 
     @property
     def groups(self) -> int:
-        return len(np.unique(self.labels[self.rows]))
+        return np.count_nonzero(np.bincount(self.labels[self.rows]))
 
 
 def ways_to_leave_out(
@@ -33,17 +33,20 @@ def ways_to_leave_out(
     inputs of repeated `sites`, those leave whole. Otherwise the rows at one of the `points` leave.
     """
     n, levelled, varying = len(X), list[Way](), []
-    site = np.unique(first_equal_rows(X[:, sites]), return_inverse=True)[1] if sites else points
+    site = renumbered(first_equal_rows(X[:, sites])) if sites else points
     for j in (j for j in range(X.shape[1] - bool(columns.globe)) if j not in columns.categories):
-        levels, labels, counts = np.unique(X[:, j], return_inverse=True, return_counts=True)
+        levels, counts = np.unique(X[:, j], return_counts=True)
         varying += [j] * (len(levels) > 1)
+        if counts.max() < _LEVEL_ROWS:
+            continue
+        labels = np.searchsorted(levels, X[:, j])
         inner = (counts[labels] >= _LEVEL_ROWS) & (labels > 0) & (labels < len(levels) - 1)
         if (
             inner.mean() >= _LEAST_SHARE
             and len(levels) <= points.max()
             and (j not in sites or len(levels) <= site.max())
         ):
-            together = np.unique(np.where(inner, labels, n + points), return_inverse=True)[1]
+            together = renumbered(np.where(inner, labels, n + points))
             levelled.append(Way(together, np.flatnonzero(inner), 0.0, (j,)))
     share = len(levelled) / max(len(varying), 1)
     chosen = sorted(levelled, key=lambda way: -len(way.rows))[:_MOST_INPUTS]

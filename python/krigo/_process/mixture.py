@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from krigo import _core
+from krigo._base.data import renumbered
 from krigo._base.memory import require_memory
 from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Data, Model
@@ -43,8 +44,9 @@ class Component(NamedTuple):
         """
         (mean, std), rows = np.empty((2, *ways.shape)), self.rows
         labels = ways
-        if len(others := np.delete(np.arange(len(X)), rows)) > 0:
-            labels = np.array([np.unique(way[rows], return_inverse=True)[1] for way in ways])
+        if len(rows) < len(X):
+            others = np.delete(np.arange(len(X)), rows)
+            labels = np.array([renumbered(way[rows]) for way in ways])
             mean[:, others], std[:, others], _ = self.process.predicting()(
                 X[others], NOISY, None, None
             )

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from krigo import _core
-from krigo._base.data import first_equal_rows
+from krigo._base.data import distinct_rows
 from krigo._base.typing import Floats, Indices
 from krigo._process.layout import Lists
 
@@ -37,7 +37,7 @@ class Cells(NamedTuple):
             np.add.reduceat(X[blocks.rows], blocks.bounds[:-1]) / np.diff(blocks.bounds)[:, None]
         )
         radius = np.median(_distances(X[blocks.rows], centres[blocks.owners], metric))
-        centres = centres[np.unique(first_equal_rows(centres / metric))]
+        centres = centres[distinct_rows(centres / metric)]
         if (
             len(centres) < _COMPARED
         ):  # so few distinct points that the inducing ones are all of them

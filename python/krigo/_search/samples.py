@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from krigo._base.data import spans
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model
 from krigo._model.units import InputMap
@@ -68,6 +69,6 @@ def sample(model: Model, effort: Effort) -> Sample:
 def has_same_shape(before: Model, after: Model) -> bool:
     """Whether the metrics of two kernels differ by little more than a common factor."""
     X = before.data.X
-    sizes = (np.ptp(X, axis=0) / metric(each.kernel, X) for each in (before, after))
+    sizes = (spans(X) / metric(each.kernel, X) for each in (before, after))
     old, new = (each / (each.max() or 1.0) + 0.02 for each in sizes)
     return bool(np.ptp(np.log(old / new)) < np.log(2))

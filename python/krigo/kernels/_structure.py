@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from krigo._base.columns import Columns
-from krigo._base.data import without_strays
+from krigo._base.data import spans, without_strays
 from krigo._base.typing import Description, Floats
 
 Inputs: TypeAlias = tuple[int, ...]
@@ -91,7 +91,7 @@ class Structure:
 
 
 def input_ranges(X: Floats) -> tuple[tuple[float, float], ...]:
-    X = without_strays(X)
+    X = without_strays(np.asfortranarray(X))
     low, high = X.min(axis=0) / 2, X.max(axis=0) / 2
     return tuple(
         zip((low + high).tolist(), np.where(high > low, high - low, 1).tolist(), strict=True)
@@ -100,7 +100,7 @@ def input_ranges(X: Floats) -> tuple[tuple[float, float], ...]:
 
 def bare_structure(X: Floats, columns: Columns) -> tuple[Structure, Inputs]:
     """One without parts, and the inputs that vary."""
-    varies = np.ptp(X[:, : X.shape[1] - bool(columns.globe)], axis=0) > 0
+    varies = spans(X[:, : X.shape[1] - bool(columns.globe)]) > 0
     structure = Structure(
         input_ranges(X), categories=(*columns.categories.items(),), twinned=columns.twinned
     )
