@@ -247,6 +247,17 @@ def test_a_response_that_is_mostly_zero(seed, request):
     assert std.max() < 1
 
 
+@pytest.mark.parametrize(("n", "d"), [(15, 2), (20, 4), (40, 8)])
+def test_few_rows_allow_for_the_scatter_of_a_repeated_measurement(n, d):
+    held = []
+    for rng in map(R, range(100, 115)):
+        X = rng.random((n, d))
+        y, *again = np.sin(5 * X[:, 0]) + X[:, 1:].sum(axis=1) + rng.normal(0, 0.3, (20, n))
+        lower, upper = Kriging().fit(X, y).predict_quantiles(X, [0.025, 0.975]).T
+        held.append((lower < again) & (again < upper))
+    assert np.mean(held) > 0.8
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("shape", [0.3, 0.5, 1])
 def test_a_transform_keeps_the_mean(shape, seed):

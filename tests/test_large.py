@@ -8,7 +8,7 @@ from krigo import Kriging, bootstrap, load, save
 from krigo._auto.gaps import Gaps
 from krigo._base.columns import Columns
 from krigo.kernels import ExpSineSquared, Matern
-from support import C, White, close, held_out, known_shortfall, sample, surface, table
+from support import C, White, close, held_out, sample, surface, table
 
 R = np.random.default_rng
 pytestmark = pytest.mark.heavy
@@ -117,7 +117,7 @@ def test_a_periodic_kernel_forecasts_from_all_rows():
     assert np.std(model.predict(days[50_000:]) - truth[50_000:]) < 0.5 * np.sqrt(6 / 10_000)
 
 
-def test_the_findings_carry_to_large_data(request):
+def test_the_findings_carry_to_large_data():
     r, n = R(0), 15_000
     x, kind = r.random((n, 2)), r.integers(3, size=n)
     f = np.sin(9 * (x[:, 0] + x[:, 1])) + kind
@@ -126,11 +126,8 @@ def test_the_findings_carry_to_large_data(request):
     X = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "kind": np.array([*"pqr"])[kind]})
     model = Kriging().fit(X, y)
     assert {"turned", "varying noise"} <= {*model.kernel_name_.replace(" twice", "").split(" + ")}
-    assert np.isin(wrong, model.outliers_).all()
-    assert len(model.outliers_) <= len(wrong) + 2  # one row in 15,000 lies four stds out by chance
-    assert np.std(model.predict(X) - f) < 0.02
-    known_shortfall(request, "a sound row is listed among the errors")
     assert np.array_equal(model.outliers_, wrong)
+    assert np.std(model.predict(X) - f) < 0.02
 
 
 @pytest.mark.parametrize(("n", "method"), [(2500, "hybrid"), (31_000, "neighbors")])

@@ -95,8 +95,8 @@ class _Judge:
             self.errors[remaining] = alpha * self._variances[remaining]
 
     def take_by_blocks(self, labels: Indices) -> None:
-        """All that stand out within their block. Among so many rows some lie far out by chance, so
-        the prior share of errors gives way to the share that is found."""
+        """All that clearly stand out within their block. Among so many rows some lie far out by
+        chance, so the prior share of errors gives way to the share that is found."""
         odds, sizes, kept, bar = self._odds(), self._sizes(), self._kept, 0.0
         for _ in range(_ROUNDS):
             bar = max(
@@ -104,8 +104,8 @@ class _Judge:
             )
         worst = np.zeros(len(odds))
         np.fmax.at(worst, labels, sizes[kept])
-        new = kept[(odds[kept] > bar) & (sizes[kept] > worst[labels] / 2)]
-        self.out &= odds > bar
+        new = kept[(odds[kept] > bar + _CLEAR) & (sizes[kept] > worst[labels] / 2)]
+        self.out &= odds > bar + _CLEAR
         self.out[
             new[np.argsort(-sizes[new], kind="stable")][: max(self._most - self.out.sum(), 0)]
         ] = True

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 
 from krigo import _core
+from krigo._base.data import renumbered
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Data, Model
 from krigo._model.transform import (
@@ -23,7 +24,7 @@ from krigo._process.approximate import Approximation
 from krigo._process.inducing import broad_terms, inducing_points
 from krigo._process.layout import Layout
 from krigo._process.likelihood import problem
-from krigo._search.priors import BEND, Prior
+from krigo._search.priors import Prior
 from krigo.kernels._resolved import resolve
 from krigo.kernels._structure import Key, Structure
 from krigo.kernels._structured import StructuredKernel
@@ -55,7 +56,7 @@ class Evidence(NamedTuple):
     layout: Layout | None = None  # of an approximate likelihood
 
     def take(self, rows: Indices, layout: Layout | None = None) -> Self:
-        sites = np.unique(self.sites[rows], return_inverse=True)[1]
+        sites = renumbered(self.sites[rows])
         return self._replace(
             data=self.data.take(rows), sites=sites, numbers=self.numbers[rows], layout=layout
         )
@@ -81,17 +82,18 @@ class Posterior:
     ) -> None:
         """On large data, the inducing points must suit the kernel `near` its mode."""
         self.hypothesis, self.evidence, structure = hypothesis, evidence, hypothesis.structure
-        self.rows: Indices = np.delete(np.arange(len(evidence.data.y)), hypothesis.outliers)
-        self.data = evidence.data.take(self.rows) if hypothesis.outliers else evidence.data
-        self.layout = evidence.layout and evidence.layout.take(self.rows)
+        self.rows: Indices = np.arange(len(evidence.data.y))
+        self.data, self.layout = evidence.data, evidence.layout
+        if hypothesis.outliers:
+            self.rows = np.delete(self.rows, hypothesis.outliers)
+            self.data = self.data.take(self.rows)
+            self.layout = self.layout and self.layout.take(self.rows)
         self._bends = hypothesis.transform == "bent"
         self._fixed = IDENTITY
         if hypothesis.transform == "log":
             self._fixed = logarithm(self.data.y, evidence.zero, _LOG_REACH)
         variance = float(np.var(self._fixed.forward(self.data.y))) or 1.0
-        self.prior = Prior(
-            [*structure.keys, *[BEND] * self._bends], len(structure.inputs), variance
-        )
+        self.prior = Prior(structure, self._bends, variance)
         if self._bends:
             self.prior.bounds[len(structure.keys)] = strongest_bends(self.data.y)
         if self.layout and near is not None:
@@ -151,8 +153,9 @@ class Mode:
 
     def without(self, rows: Indices) -> Floats:
         """The mode as it would be without these rows of the evidence."""
-        posterior = self.posterior
-        density = posterior.density(np.flatnonzero(~np.isin(posterior.rows, rows)))
+        posterior, stays = self.posterior, np.ones(len(self.posterior.evidence.sites), bool)
+        stays[rows] = False
+        density = posterior.density(stays[posterior.rows].nonzero()[0])
         return density.maximize(self.theta[None], posterior.prior.bounds, _ROUGHLY, _MARGIN)[
             0
         ].theta

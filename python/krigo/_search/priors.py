@@ -5,13 +5,15 @@ is learned too: few rows then borrow from each other, and among many inputs the 
 matters pays for standing out.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from math import log
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from krigo._base.typing import Floats
-from krigo.kernels._structure import Key
+from krigo.kernels._structure import Key, Structure
 from krigo.kernels._structured import LIMIT
 
 
@@ -59,22 +61,27 @@ _BELIEFS = {
     "noise step": Belief(0.0, 0.04, 1, 5),
     BEND.role: Belief(0.0, 1.0, 4, 8),
 }
+# A Matern kernel can pass through scatter, so few rows cannot tell its noise from none. A repeated
+# measurement must then be allowed some. Rows that do rule it out easily outweigh the heavy tail.
+_BESIDE_MATERN = _BELIEFS | {"noise": Belief(-3.0, 2.0, 1, 35, is_variance=True)}
 _CENTRES = {"turned scale": "scale"}  # a turned axis is one more among the inputs
 _BESIDE_TREND = 3.0  # off the core's log variance, so that a slope goes to the trend
 _DEGREES_AMONG_INPUTS = 3
 
 
 class Prior:
-    """Over `keys` and then the shared centres, which together make `self.keys`."""
+    """Its `keys` are the structure's, the strength of any bend, and then the shared centres."""
 
-    def __init__(self, keys: Sequence[Key], inputs: int, variance: float) -> None:
+    def __init__(self, structure: Structure, bends: bool, variance: float) -> None:
+        keys, inputs = [*structure.keys, *[BEND] * bends], len(structure.inputs)
+        beliefs = _BESIDE_MATERN if str(structure.family).startswith("matern") else _BELIEFS
         centres = (_CENTRES.get(k.role, k.role) for k in keys if _BELIEFS[k.role].among_inputs)
         shared = [*dict.fromkeys(centres)]
         self.keys = [*keys, *(Key(role, order=0) for role in shared)]
-        log_inputs, log_variance = np.log(max(inputs, 1)), np.log(variance)
+        log_inputs, log_variance = log(max(inputs, 1)), log(variance)
         rows: list[tuple[float, ...]] = []
         for key in self.keys:
-            belief = _BELIEFS[key.role]
+            belief = beliefs[key.role]
             typical = (
                 belief.centre + belief.by_inputs * log_inputs + belief.is_variance * log_variance
             )
@@ -89,12 +96,15 @@ class Prior:
                 )
             rows.append((*own, typical, belief.bound))
         self.centre, self.scale, self.degrees, self.parent, self.typical, reach = np.transpose(rows)
-        self.bounds = np.clip(self.typical[:, None] + np.outer(reach, [-1, 1]), -LIMIT, LIMIT)
+        self.bounds = np.clip(self.typical[:, None] + reach[:, None] * (-1, 1), -LIMIT, LIMIT)
+        self._children = {
+            i: [j for j, row in enumerate(rows) if row[3] == i] for i in range(len(keys), len(rows))
+        }
 
     def start(self, values: Mapping[Key, float]) -> Floats:
         """Theta from the values that are known. A shared centre lies amid its role's."""
-        theta = np.array([values.get(*each) for each in zip(self.keys, self.typical, strict=True)])
-        for i, key in enumerate(self.keys):
-            if key not in values and (own := self.parent == i).any():
-                theta[i] = np.median(theta[own])
-        return theta
+        theta = [*map(values.get, self.keys, self.typical.tolist())]
+        for i, children in self._children.items():
+            if self.keys[i] not in values:
+                theta[i] = median(theta[j] for j in children)
+        return np.array(theta)
