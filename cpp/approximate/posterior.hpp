@@ -80,11 +80,26 @@ public:
         const Simulation simulation(routing.points, fit_.metric, normals, out);
         Matrix found(std::ssize(routing.queries), 2);
         visit(routing, true, [&](const ExactPosterior& expert, Index cell, Input points) {
-            expert.predict(points, into(found, routing.visits_of(cell), Spread::latent));
-            std::vector<Index> at_home;
-            for (const Index i : routing.queries_of(cell))
-                if (routing.shares[routing.shares_of(i).begin].cell == cell) at_home.push_back(i);
-            if (!at_home.empty()) simulation.draw(expert, std::move(at_home));
+            const Range visits = routing.visits_of(cell);
+            const auto home = [&](Index i) { return routing.visits[routing.shares_of(i).begin]; };
+            std::vector<Index> at_home, guests;
+            for (Index v = visits.begin; v < visits.end; ++v)
+                if (const Index i = routing.queries[v]; home(i) == v)
+                    at_home.push_back(i);
+                else
+                    guests.push_back(v - visits.begin);
+            Matrix theirs(std::ssize(guests), 2);
+            if (!guests.empty())
+                expert.predict(take_rows(points, guests).view(),
+                               into(theirs, {0, theirs.rows}, Spread::latent));
+            for (Index k = 0; k < theirs.rows; ++k)
+                std::copy_n(theirs.row(k), 2, found.row(visits.begin + guests[k]));
+            if (!at_home.empty())
+                simulation.draw(expert, std::move(at_home),
+                                [&](Index i, double centre, double std) {
+                                    found(home(i), 0) = centre;
+                                    found(home(i), 1) = std;
+                                });
         });
         for (Index i = 0; i < X.rows; ++i) {
             const double std = blended_std(routing, i, found),

@@ -11,7 +11,7 @@ namespace krigo::KRIGO_ISA {
 
 class Simulation {
 public:
-    static constexpr Index chunk = 1008;
+    static constexpr Index chunk = 504;
 
     Simulation(const Matrix& points, Input metric, Input normals, Output out)
         : points_(&points), tree_(points.view(), metric), ordering_(tree_), positions_(points.rows),
@@ -23,13 +23,17 @@ public:
             positions_[tree_.row(position)] = position;
     }
 
-    // Writes the draws of these queries, each scaled to unit variance.
-    void draw(const ExactPosterior& expert, std::vector<Index> queries) const {
+    // Writes the draws of these queries, each scaled to unit variance. Calls tell(query, mean, std)
+    // with the expert's own prediction, which comes on the way.
+    template <class Tell>
+    void draw(const ExactPosterior& expert, std::vector<Index> queries, Tell tell) const {
         std::ranges::sort(queries, {}, [&](Index i) { return positions_[i]; });
         const Index count = ceil_div(std::ssize(queries), chunk);
         parallel_for(count, 1e9 * static_cast<double>(count - 1), [&](Index part, int) {
-            draw_chunk(expert, {queries.begin() + part * std::ssize(queries) / count,
-                                queries.begin() + (part + 1) * std::ssize(queries) / count});
+            draw_chunk(expert,
+                       {queries.begin() + part * std::ssize(queries) / count,
+                        queries.begin() + (part + 1) * std::ssize(queries) / count},
+                       tell);
         });
     }
 
@@ -81,7 +85,8 @@ private:
         throw NotPositiveDefinite();
     }
 
-    void draw_chunk(const ExactPosterior& expert, std::vector<Index> own) const {
+    template <class Tell>
+    void draw_chunk(const ExactPosterior& expert, std::vector<Index> own, Tell tell) const {
         const ExactModel<double>& model = expert.model();
         const std::vector<Index> all = with_context(own);
         const Matrix X = take_rows(points_->view(), all);
@@ -89,8 +94,9 @@ private:
                     trend = model.fit.trend.size();
         ExactPosterior::Workspace batches(model, panels, true);
         Evaluator<double> evaluator(model.covariance);
-        for (Index p = 0; p < panels; ++p)
-            expert.condition(X.view(), batches.batch(p, p * W), evaluator);
+        for (Index p = 0; p < panels; p += max_group)
+            model.condition(X.view(), {p, std::min(p + max_group, panels)}, Spread::latent, batches,
+                            p, evaluator);
         const Factor<double> L = residual_factor(model, batches, X.rows);
 
         std::ranges::sort(own, {}, [&](Index i) { return rank(i); });
@@ -99,7 +105,9 @@ private:
         std::vector<double> variances(own.size());
         for (Index i = 0, at = 0; i < std::ssize(own); ++i) {
             while (all[at] != own[i]) ++at;
-            const double* s = batches.batch(at / W, 0).trend_terms + at % W;
+            const auto batch = batches.batch(at / W, 0);
+            tell(own[i], batch.mean[at % W], std::sqrt(std::max(batch.variance[at % W], 0.0)));
+            const double* s = batch.trend_terms + at % W;
             for (Index k = 0; k <= at; ++k) variances[i] += std::pow(local(i, k) = L.at(at, k), 2);
             for (Index k = 0; k < terms; ++k)
                 variances[i] += std::pow(global(i, k) = s[(k + trend) % terms * W], 2);

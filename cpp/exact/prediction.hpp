@@ -151,6 +151,22 @@ public:
             batch.variance[lane] = std::max(batch.variance[lane], 2e-14 * batch.prior[lane]);
     }
 
+    // All of the above for up to max_group panels of X, in the workspace's batches from `slot` on.
+    void condition(const FloatView& X, Range panels, Spread kind, Workspace<W>& workspace,
+                   Index slot, Evaluator<T>& evaluator) const {
+        const auto batch = [&](Index g) {
+            return workspace.batch(slot + g, (panels.begin + g) * W);
+        };
+        std::array<Sides<T>, max_group> sides{};
+        for (Index g = 0; g < panels.size(); ++g) {
+            correlate(X, batch(g), evaluator);
+            sides[g] = {batch(g).sides};
+        }
+        if (kind == Spread::none) return;
+        solve_forward(*factor, std::span<const Sides<T>>(sides.data(), panels.size()));
+        for (Index g = 0; g < panels.size(); ++g) find_variance(batch(g), kind, evaluator);
+    }
+
     double flops_per_query(bool solving) const {
         const auto n = static_cast<double>(points.rows());
         return 200 + n * (covariance.flops_per_entry() +
@@ -210,20 +226,14 @@ private:
 
     bool predict_group(const FloatView& X, Range panels, const Prediction& out,
                        Workspace<W>& workspace, Evaluator<T>& evaluator) const {
-        std::array<Sides<T>, max_group> sides{};
-        for (Index g = 0; g < panels.size(); ++g) {
-            const Batch<T, W> batch = workspace.batch(g, (panels.begin + g) * W);
-            correlate(X, batch, evaluator);
-            write_mean(fit.units, batch.mean, batch.first, W, out.mean);
-            sides[g] = {batch.sides};
-        }
-        if (out.kind == Spread::none) return false;
-        solve_forward(*factor, std::span<const Sides<T>>(sides.data(), panels.size()));
+        condition(X, panels, out.kind, workspace, 0, evaluator);
         bool negative = false;
         for (Index g = 0; g < panels.size(); ++g) {
             const Batch<T, W> batch = workspace.batch(g, (panels.begin + g) * W);
-            find_variance(batch, out.kind, evaluator);
-            negative |= write_spread(fit.units, batch.prior, batch.variance, batch.first, W, out);
+            write_mean(fit.units, batch.mean, batch.first, W, out.mean);
+            if (out.kind != Spread::none)
+                negative |=
+                    write_spread(fit.units, batch.prior, batch.variance, batch.first, W, out);
         }
         return negative;
     }
