@@ -104,7 +104,7 @@ def test_an_update_is_near_a_fit_and_survives_a_file(added, tmp_path, request):
     for twin in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         close(twin.predictor()(Q, True), (mean, std), 1e-8)
     if added == 900:
-        known_shortfall(request, "after many added rows the worst error is 0.45 of the std")
+        known_shortfall(request, "the worst of 1,200 errors is 0.45 of the std, and 0.39 for a fit")
     assert np.abs((mean - expected) / std).max() < 0.3
 
 

@@ -61,6 +61,10 @@ class Gaps(NamedTuple):
     def rows(self) -> Indices:
         return np.concatenate([hidden for _, hidden in self.trials])
 
+    def by_trial(self, values: Floats) -> list[Floats]:
+        """They run over `rows`."""
+        return np.split(values, np.cumsum([len(hidden) for _, hidden in self.trials])[:-1])
+
     def predictions(self, model: Model) -> Floats:
         """The means and stds at `rows`, (2, rows)."""
 

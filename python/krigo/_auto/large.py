@@ -78,19 +78,19 @@ class LargeSearch:
         layout = Approximation().layout(plain.model.kernel, self.whole.data.take(rows))
         return rows[[*suspects(_at(plain, self.whole.take(rows, layout)))]]
 
-    def gap_residuals(self, gaps: Gaps, final: Fit) -> Floats:
+    def gap_residuals(self, gaps: Gaps, final: Fit) -> list[Floats]:
+        """Of each trial."""
         gaps = gaps.without(np.array(final.hypothesis.outliers, np.intp))
         hidden = transformed(self.whole.data.take(gaps.rows), final.transform)
         mean, std = self._in_gaps(gaps, final)
-        return np.asarray((hidden.y - mean) / np.sqrt(std**2 + hidden.noise.known + 1e-300))
+        return gaps.by_trial((hidden.y - mean) / np.sqrt(std**2 + hidden.noise.known + 1e-300))
 
     def _gap_losses(self, gaps: Gaps, each: Fit) -> Floats:
         """The CRPS of each trial."""
-        quantiles = atoms(each.transform, *self._in_gaps(gaps, each))
-        trial = np.repeat(np.arange(len(gaps.trials)), [len(rows) for _, rows in gaps.trials])
-        return np.asarray(
-            np.bincount(trial, crps(quantiles, self.whole.data.y[gaps.rows])) + 1e-300
+        losses = crps(
+            atoms(each.transform, *self._in_gaps(gaps, each)), self.whole.data.y[gaps.rows]
         )
+        return np.array([*map(np.sum, gaps.by_trial(losses))]) + 1e-300
 
     def _on(self, model: Model, effort: samples.Effort) -> Evidence:
         return self.whole.take(*samples.sample(model, effort))

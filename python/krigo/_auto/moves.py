@@ -86,6 +86,24 @@ def _placed(base: Fit, inputs: Inputs) -> Fit | None:
     return _changed(base, start, placed=inputs)()
 
 
+def _second_scale(base: Fit, inputs: Inputs, level: float) -> Move:
+    """On large data, an exponential may also hide smooth detail near the spacing of the rows.
+
+    Its slope is its variance over its length, so that start takes both down by one factor.
+    """
+    values, longest = base.values, np.log(len(inputs)) / 2 + 1
+    start = {Key("second scale", j): min(values[Key("scale", j)] - 1.5, longest) for j in inputs}
+    starts = [
+        {**start, Key("second variance"): max(values.get(Key("noise"), -np.inf) - 1, level - 7)}
+    ]
+    if base.evidence.layout and base.structure.family == "matern12":
+        detail = float(np.log(np.nanmedian(base.std) ** 2 + 1e-300)) + 1
+        shift = min(detail - values[Key("variance")], 0)
+        start = {Key("second scale", j): values[Key("scale", j)] + shift for j in inputs}
+        starts.insert(0, {**start, Key("second variance"): detail})
+    return _changed(base, *starts, second=inputs)
+
+
 def with_trend(base: Fit, time: int) -> Move:
     level, scale = float(np.log(np.var(base.model.data.y) + 1e-300)), Key("scale", time)
     fine = {Key("variance"): level - 3, scale: min(base.values.get(scale, 0.0), -1.5)}
@@ -183,15 +201,7 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
         shares = _each("share", inputs, 2.0)
         yield "product", _changed(base, start, shares, product=True, inputs=inputs)
     if not s.second:
-        scales = {
-            Key("second scale", j): min(values[Key("scale", j)] - 1.5, count / 2 + 1)
-            for j in inputs
-        }
-        residual = max(values.get(Key("noise"), -np.inf) - 1, level - 7)
-        yield (
-            "second scale",
-            _changed(base, {Key("second variance"): residual, **scales}, second=inputs),
-        )
+        yield "second scale", _second_scale(base, inputs, level)
     # A warp of the time would bend every forecast.
     numeric = s.numeric(inputs)
     if by_axis and not s.warped and (warped := tuple(j for j in numeric if j != s.time)):
