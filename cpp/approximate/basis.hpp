@@ -16,13 +16,6 @@ inline double with_inducing_noise(double variance) {
     return variance * (1 + inducing_noise) + 1e-200;
 }
 
-inline Matrix take_rows(Input source, std::span<const Index> rows) {
-    Matrix result(std::ssize(rows), source.cols);
-    for (Index i = 0; i < result.rows; ++i)
-        for (Index j = 0; j < source.cols; ++j) result(i, j) = source(rows[i], j);
-    return result;
-}
-
 // out = k(down, across), without white noise.
 inline void tabulate(Evaluator<double>& evaluator, const Points<double>& down,
                      const Points<double>& across, Panels& out) {

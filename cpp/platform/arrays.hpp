@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <span>
 #include <vector>
 
 namespace krigo {
@@ -77,5 +78,12 @@ struct Matrix {
     Input view() const { return {values.data(), rows, cols, cols, 1}; }
     void clear() { std::fill(values.begin(), values.end(), 0.0); }
 };
+
+inline Matrix take_rows(Input source, std::span<const Index> rows) {
+    Matrix result(std::ssize(rows), source.cols);
+    for (Index i = 0; i < result.rows; ++i)
+        for (Index j = 0; j < source.cols; ++j) result(i, j) = source(rows[i], j);
+    return result;
+}
 
 } // namespace krigo
