@@ -66,6 +66,8 @@ def _turned(base: Fit, inputs: Inputs) -> Fit | None:
     start = {Key("turn", j, count): each for j, each in zip(inputs, direction, strict=True)}
     start |= {key: value + 0.5 for key, value in scales.items()}
     start[Key("turned scale", order=count)] = min(scales.values())
+    if fine := [base.values[Key("second scale", j)] for j in base.structure.second]:
+        start[Key("turned second scale", order=count)] = min(fine) + 0.5
     return _changed(base, start, turned=(*base.structure.turned, inputs))()
 
 
@@ -92,15 +94,18 @@ def _second_scale(base: Fit, inputs: Inputs, level: float) -> Move:
     Its slope is its variance over its length, so that start takes both down by one factor.
     """
     values, longest = base.values, np.log(len(inputs)) / 2 + 1
-    start = {Key("second scale", j): min(values[Key("scale", j)] - 1.5, longest) for j in inputs}
-    starts = [
-        {**start, Key("second variance"): max(values.get(Key("noise"), -np.inf) - 1, level - 7)}
-    ]
+    scales = {Key("second scale", j): values[Key("scale", j)] for j in inputs}
+    for r in range(len(base.structure.turned)):
+        scales[Key("turned second scale", order=r)] = values[Key("turned scale", order=r)]
+
+    def start(variance: float, shift: float) -> Values:
+        shifted = {key: min(value + shift, longest) for key, value in scales.items()}
+        return {**shifted, Key("second variance"): variance}
+
+    starts = [start(max(values.get(Key("noise"), -np.inf) - 1, level - 7), -1.5)]
     if base.evidence.layout and base.structure.family == "matern12":
         detail = float(np.log(np.nanmedian(base.std) ** 2 + 1e-300)) + 1
-        shift = min(detail - values[Key("variance")], 0)
-        start = {Key("second scale", j): values[Key("scale", j)] + shift for j in inputs}
-        starts.insert(0, {**start, Key("second variance"): detail})
+        starts.insert(0, start(detail, min(detail - values[Key("variance")], 0)))
     return _changed(base, *starts, second=inputs)
 
 

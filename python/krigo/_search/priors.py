@@ -37,6 +37,7 @@ _BELIEFS = {
     "second variance": Belief(-4.0, 3.0, 4, 30, is_variance=True),
     "second scale": Belief(-0.5, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
     "turned scale": Belief(0.5, 1.2, 4, 16, among_inputs=0.8),
+    "turned second scale": Belief(-0.5, 1.2, 4, 16, among_inputs=0.8),
     "turn": Belief(0.0, 0.5, 4, 10),
     "placed scale": Belief(0.5, 1.2, 4, 16),
     "place": Belief(0.0, 1.0, 8, 10),
@@ -64,7 +65,8 @@ _BELIEFS = {
 # A Matern kernel can pass through scatter, so few rows cannot tell its noise from none. A repeated
 # measurement must then be allowed some. Rows that do rule it out easily outweigh the heavy tail.
 _BESIDE_MATERN = _BELIEFS | {"noise": Belief(-3.0, 2.0, 1, 35, is_variance=True)}
-_CENTRES = {"turned scale": "scale"}  # a turned axis is one more among the inputs
+# A turned axis is one more among the inputs.
+_CENTRES = {"turned scale": "scale", "turned second scale": "second scale"}
 _BESIDE_TREND = 3.0  # off the core's log variance, so that a slope goes to the trend
 _DEGREES_AMONG_INPUTS = 3
 

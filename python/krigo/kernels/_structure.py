@@ -2,7 +2,7 @@
 
 With u the inputs, some of them warped, and R a correlation of one family:
 
-    signal = g(x) g(x') [c core + sum_j c_j R(u_j) + c_2 R_2(u) + trend + seasons + sites]
+    signal = g(x) g(x') [c core + sum_j c_j R(u_j) + c_2 R_2(u, W x) + trend + seasons + sites]
     core   = R(u, W x),  or the product over inputs of 1 - w_j + w_j R(u_j)
     noise  = v h(x)^2
 
@@ -126,6 +126,7 @@ class _Builder:
         self._structure = structure
         self.keys: list[Key] = []
         self._warps = {j: self._free(Key("warp", j)) for j in structure.warped}
+        self._turns: dict[int, list[Description]] = {}  # the terms of each row of W
 
     def _free(self, *keys: Key) -> int:
         """Adds hyperparameters, and returns the position of the first."""
@@ -161,7 +162,7 @@ class _Builder:
         order: int = 1,
     ) -> Description:
         scales = [Key(role, j, order) for j in inputs] + [
-            Key("turned scale", order=r) for r in range(len(turned))
+            Key(f"turned {role}", order=r) for r in range(len(turned))
         ]
         scales += [Key("placed scale", j) for j in placed]
         leaf = ("radial", family, 0.0, False, 1.0, self._free(*scales), None)
@@ -171,7 +172,9 @@ class _Builder:
             (j, [self._term("bent", Key("warp", j))] if j in self._warps else None) for j in inputs
         ]
         for r, row in enumerate(turned):
-            coordinates.append((-1, [self._term("linear", Key("turn", j, r)) for j in row]))
+            if r not in self._turns:
+                self._turns[r] = [self._term("linear", Key("turn", j, r)) for j in row]
+            coordinates.append((-1, self._turns[r]))
         coordinates += [(j, self._by_level("place", j)) for j in placed]
         return "derived", leaf, coordinates
 
@@ -226,7 +229,7 @@ class _Builder:
             own = self._correlation(s.family, "own scale", (j,))
             parts.append(self._scaled(Key("own variance", j), own))
         if s.second:
-            fine = self._correlation(SECOND_FAMILY, "second scale", s.second)
+            fine = self._correlation(SECOND_FAMILY, "second scale", s.second, s.turned)
             parts.append(self._scaled(Key("second variance"), fine))
         if s.trend:
             parts.append(self._scaled(Key("trend variance"), self._slow("trend scale")))
