@@ -24,6 +24,7 @@ SECTIONS = (
     "questions",
     "optimize",
     "cores",
+    "scaling",
 )
 
 parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)

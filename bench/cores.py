@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,12 +18,14 @@ def calls(rows):
     X, y = synthetic(rows, 6)
     drop_in = krigo.GaussianProcessRegressor(kernel(6), optimizer=None).fit(X, y)
     Q = synthetic(20_000, 6, seed=1)[0]
+    automatic, many = cache(partial(krigo.Kriging().fit, X, y)), np.tile(Q, (10, 1))
     return {
         "drop-in fit": lambda: krigo.GaussianProcessRegressor(kernel(6)).fit(X, y).predict(Q[:3]),
         "likelihood": lambda: drop_in.log_marginal_likelihood(drop_in.kernel_.theta, True)[1],
         "classical fit": lambda: classical(6).fit(X, y).predict(Q[:3]),
         "Kriging().fit": lambda: krigo.Kriging().fit(X, y).predict(Q[:3]),
         "prediction": lambda: drop_in.predict(Q, return_std=True),
+        "mixture's prediction": lambda: automatic().predict(many, return_std=True),
         "one row": lambda: drop_in.predict(Q[:1], return_std=True),
         "bootstrap": lambda: krigo.bootstrap(drop_in, Q[:50], random_state=0).predictions,
     }

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import sys
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +13,9 @@ from bench.timing import peak_flops
 from krigo import _core
 
 FILE = Path(__file__).with_name("results.json")
+PEERS = {"sklearn": "scikit-learn"} | {
+    name: name for name in ("scipy", "gpflash", "gpboost", "gpytorch")
+}
 
 
 def machine():
@@ -21,7 +25,7 @@ def machine():
         "threads": _core.thread_count(),
         "peak GFLOP/s": round(peak_flops() / 1e9),
         "Python": platform.python_version(),
-        **{name: version(name) for name in ("scipy", "scikit-learn", "gpflash", "gpboost")},
+        **{name: version(name) for module, name in PEERS.items() if module in sys.modules},
     }
 
 
