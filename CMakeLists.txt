@@ -59,7 +59,7 @@ endif()
 
 add_library(portable OBJECT cpp/platform/cores.cpp cpp/platform/memory.cpp cpp/platform/span.cpp
                             cpp/platform/threads.cpp
-                            cpp/model/mixture.cpp cpp/model/transform.cpp cpp/model/trend.cpp
+                            cpp/model/mixture.cpp cpp/model/trend.cpp
                             cpp/optimize/prior.cpp cpp/engine/dispatch.cpp)
 set(CORE $<TARGET_OBJECTS:portable>)
 
@@ -84,6 +84,23 @@ if(TARGET_IS_X86)
   add_engine(avx512 ${AVX512})
 endif()
 
+# Appends to DEVICE_SOURCES a string of these files' text, which NVRTC compiles at run time.
+function(add_device_source name)
+  set(source "constexpr const char* ${name} =\n")
+  foreach(file IN ITEMS device/prelude.cuh platform/view.hpp ${ARGN})
+    file(READ cpp/${file} text)
+    string(REGEX REPLACE "#(include|pragma once)[^\n]*" "" text "${text}")
+    string(APPEND source "R\"cuda(#line 1 \"${file}\"\n${text})cuda\"\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cpp/${file})
+  endforeach()
+  set(DEVICE_SOURCES "${DEVICE_SOURCES}${source};\n" PARENT_SCOPE)
+endfunction()
+
+add_device_source(covariance_source kernel/families.hpp device/covariance.cuh)
+add_device_source(rows_source kernel/bend.hpp kernel/features.hpp model/monomial.hpp model/normal.hpp
+                  model/transform.hpp model/mixture_row.hpp device/rows.cuh)
+file(CONFIGURE OUTPUT generated/device_sources.inc CONTENT "@DEVICE_SOURCES@" @ONLY)
+
 if(KRIGO_CORE_CHECK)
   add_library(callers OBJECT tests/native/core_check.cpp)
   add_executable(core_check $<TARGET_OBJECTS:callers> ${CORE})
@@ -91,6 +108,7 @@ if(KRIGO_CORE_CHECK)
 else()
   file(GLOB BINDINGS CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   add_library(callers OBJECT ${BINDINGS})
+  target_include_directories(callers PRIVATE "${PROJECT_BINARY_DIR}/generated")
   target_link_libraries(callers PRIVATE pybind11::module)
   pybind11_add_module(_core NO_EXTRAS $<TARGET_OBJECTS:callers> ${CORE})
   target_link_libraries(_core PRIVATE Threads::Threads)

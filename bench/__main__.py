@@ -25,6 +25,7 @@ SECTIONS = (
     "optimize",
     "cores",
     "scaling",
+    "device",
 )
 
 parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)

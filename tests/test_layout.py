@@ -14,6 +14,7 @@ LAYERS = [
     "approximate",
     "optimize",
     "engine",
+    "device",
     "bindings",
 ]
 

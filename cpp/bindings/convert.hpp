@@ -155,5 +155,6 @@ void bind_mixture(py::module_& module);
 void bind_fitting(py::module_& module);
 void bind_layout(py::module_& module);
 void bind_posterior(py::module_& module);
+void bind_device(py::module_& module);
 
 } // namespace krigo::bindings

@@ -44,8 +44,11 @@ public:
             const Index operand = parse(item(node, 1), columns);
             return add({Kind::blend, operand, -1, parameter(node, 2)});
         }
-        if (kind == "amplitude")
-            return leaf({.kind = Kind::amplitude}, std::array{derived(-1, item(node, 1), columns)});
+        if (kind == "amplitude") {
+            Feature gain = derived(-1, item(node, 1), columns);
+            gain.is_exponential = true;
+            return leaf({.kind = Kind::amplitude}, std::array{gain});
+        }
         if (kind == "derived") return parse(item(node, 1), derive(columns, item(node, 2)));
         if (kind == "without") return without(node, columns);
         if (kind == "read_as") return read_as(node, columns);

@@ -68,14 +68,15 @@ py::array shortest_scales(py::handle description, Index inputs) {
     const auto shorten = [&](Index j, double scale) { scales[j] = std::min(scales[j], scale); };
     for (const Node& node : kernel.nodes)
         if (node.kind == Kind::radial && node.family != "site")
-            for (const auto& [column, scale, terms, is_level] :
+            for (const Feature& each :
                  std::span(kernel.features).subspan(node.first_feature, node.features)) {
-                if (column >= 0)
-                    shorten(column, scale.value);
+                const double scale = each.scale.value;
+                if (each.column >= 0)
+                    shorten(each.column, scale);
                 else // a turned axis, along which each input moves by its coefficient
-                    for (Index i = terms.begin; i < terms.end; ++i)
+                    for (Index i = each.terms.begin; i < each.terms.end; ++i)
                         shorten(kernel.terms[i].column,
-                                scale.value / std::abs(std::log(kernel.terms[i].parameter.value)));
+                                scale / std::abs(std::log(kernel.terms[i].parameter.value)));
             }
     return py::array_t<double>(inputs, scales.data());
 }

@@ -13,4 +13,5 @@ PYBIND11_MODULE(_core, module) {
     bind_fitting(module);
     bind_layout(module);
     bind_posterior(module);
+    bind_device(module);
 }

@@ -86,6 +86,8 @@ void bind_solutions(py::module_& module) {
         .def_readonly("log_likelihood", &Solution::log_likelihood)
         .def_property_readonly("targets",
                                [](const Solution& self) { return self.trend.coefficients.rows; })
+        .def_property_readonly(
+            "coefficients", [](const Solution& self) { return to_array(self.trend.coefficients); })
         .def_property_readonly("whitener",
                                [](const Solution& self) { return to_array(self.trend.whitener); })
         .def(py::pickle(&fields, &from_fields));
@@ -96,6 +98,8 @@ void bind_solutions(py::module_& module) {
                                [](const ExactSolution& self) {
                                    return to_array(self.alpha).attr("T").cast<py::array>();
                                })
+        .def_property_readonly("whitened",
+                               [](const ExactSolution& self) { return to_array(self.whitened); })
         .def_property_readonly("correction",
                                [](const ExactSolution& self) { return to_array(self.correction); })
         .def("leave_out", leave_out)

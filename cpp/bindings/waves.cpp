@@ -54,6 +54,7 @@ void bind_waves(py::module_& module) {
         .def_readonly("levels", &Node::levels);
     py::class_<Feature>(module, "Feature")
         .def_property_readonly("scale", [](const Feature& self) { return self.scale.value; })
+        .def_property_readonly("level_square", &Feature::level_square)
         .def_readonly("is_level", &Feature::is_level);
     py::class_<Kernel>(module, "KernelTree")
         .def(py::init(&kernel_tree))

@@ -66,7 +66,7 @@ public:
           gram_(given_.rows, terms_), trend_(terms_, targets_) {
         std::vector<double> point(problem.X.cols), basis(terms_);
         for (Index i = 0; i < n_; ++i) {
-            for (Index j = 0; j < problem.trend.inputs(); ++j) point[j] = problem.X(i, j);
+            for (Index j = 0; j < std::ssize(point); ++j) point[j] = problem.X(i, j);
             problem.trend.basis(point.data(), 1, basis.data());
             for (Index k = 0; k < terms_; ++k) given_(k, i) = basis[k];
             for (Index t = 0; t < targets_; ++t) given_(terms_ + t, i) = problem.Y(i, t);

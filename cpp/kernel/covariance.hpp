@@ -4,7 +4,6 @@
 #include "kernel/correlate.hpp"
 #include "kernel/description.hpp"
 #include "kernel/pairs.hpp"
-#include "kernel/terms.hpp"
 #include "platform/memory.hpp"
 
 namespace krigo::KRIGO_ISA {
@@ -25,20 +24,13 @@ inline void gather_rows(const FloatView& points, Index first, Index count, doubl
 template <class T>
 class Covariance {
 public:
-    // Distances are taken about a point amid `anchor`, so that a common offset costs no digits.
     // `by` is the kind of derivative that an Evaluator may then be asked for.
     Covariance(Kernel kernel, Input anchor, By by = By::inputs)
-        : kernel_(std::move(kernel)), by_(by), families_(kernel_.nodes.size()),
-          centres_(kernel_.features.size()), is_exponential_(kernel_.features.size()) {
-        for (Index i = 0; i < std::ssize(kernel_.nodes); ++i) {
-            const Node& node = kernel_.nodes[i];
-            if (node.kind == Kind::amplitude) is_exponential_[node.first_feature] = true;
-            if (node.kind != Kind::radial) continue;
-            families_[i] = find_family<T>(node.family, AllFamilies{});
-            for (Index f = node.first_feature; f < node.first_feature + node.features; ++f)
-                if (kernel_.features[f].terms.size() == 0 && !kernel_.features[f].is_level)
-                    centres_[f] = typical_value(anchor, kernel_.features[f].column);
-        }
+        : kernel_(std::move(kernel)), by_(by), families_(kernel_.nodes.size()) {
+        kernel_.centre_on(anchor);
+        for (Index i = 0; i < std::ssize(kernel_.nodes); ++i)
+            if (kernel_.nodes[i].kind == Kind::radial)
+                families_[i] = find_family<T>(kernel_.nodes[i].family, AllFamilies{});
     }
 
     const Kernel& kernel() const { return kernel_; }
@@ -54,52 +46,40 @@ public:
                8.0 * static_cast<double>(std::max<Index>(std::ssize(kernel_.nodes) - 5, 0));
     }
 
-    // coordinates[column * count + lane] to out[feature * count + lane]. Features are clamped so
-    // that the square of a difference is finite.
+    // coordinates[column * count + lane] to out[feature * count + lane].
     void embed(const double* coordinates, Index count, T* out) const {
-        constexpr double limit = sizeof(T) == sizeof(double) ? 1e150 : 1e18;
         std::array<double, width<T>> derived;
         for (Index f = 0; f < std::ssize(kernel_.features); ++f) {
-            const Range terms = kernel_.features[f].terms;
-            if (terms.size() > 0) derive(f, coordinates, count, derived.data(), out);
-            const double* in = terms.size() > 0 ? derived.data()
-                                                : coordinates + kernel_.features[f].column * count;
-            const double centre = centres_[f],
-                         gain = kernel_.features[f].is_level
-                                    ? 1
-                                    : std::min(1 / kernel_.features[f].scale.value, 1e308);
-            for (Index lane = 0; lane < count; ++lane)
-                out[f * count + lane] =
-                    static_cast<T>(std::min(std::max((in[lane] - centre) * gain, -limit), limit));
+            const Feature& feature = kernel_.features[f];
+            const bool is_derived = feature.terms.size() > 0;
+            if (is_derived) derive(feature, coordinates, count, derived.data(), out);
+            const double* in = is_derived ? derived.data() : coordinates + feature.column * count;
+            std::transform(in, in + count, out + f * count, feature.scaling<T>());
         }
     }
 
 private:
-    void derive(Index f, const double* coordinates, Index count, double* values, T* out) const {
+    void derive(const Feature& feature, const double* coordinates, Index count, double* values,
+                T* out) const {
         std::fill_n(values, count, 0.0);
-        const Range terms = kernel_.features[f].terms;
-        for (Index t = terms.begin; t < terms.end; ++t)
-            add_term(kernel_.terms[t], by_, coordinates + kernel_.terms[t].column * count, count,
-                     values, out + tangent(t) * count);
-        if (is_exponential_[f])
+        for (Index t = feature.terms.begin; t < feature.terms.end; ++t) {
+            const double* x = coordinates + kernel_.terms[t].column * count;
+            T* tangents = out + tangent(t) * count;
+            kernel_.terms[t].visit([&, by = by_](auto at) {
+                for (Index i = 0; i < count; ++i) {
+                    const Bend::Point point = at(x[i]);
+                    values[i] += point.value;
+                    tangents[i] = static_cast<T>(by == By::theta ? point.by_strength : point.slope);
+                }
+            });
+        }
+        if (feature.is_exponential)
             std::transform(values, values + count, values, [](double x) { return std::exp(x); });
-    }
-
-    // The median of up to nine evenly spaced rows: cheap, robust, and one of the data's own values,
-    // so that subtracting it from shifted data is exact.
-    static double typical_value(Input points, Index column) {
-        std::array<double, 9> sample{};
-        const Index count = std::min<Index>(sample.size(), points.rows);
-        for (Index i = 0; i < count; ++i) sample[i] = points(i * (points.rows / count), column);
-        std::nth_element(sample.begin(), sample.begin() + count / 2, sample.begin() + count);
-        return sample[count / 2];
     }
 
     Kernel kernel_;
     By by_;
     std::vector<Correlate<T>> families_;
-    std::vector<double> centres_;
-    std::vector<bool> is_exponential_;
 };
 
 // The features of a set of points, in panels.

@@ -1,10 +1,12 @@
 // A kernel as plain data: what Python hands over, before any instruction set is involved.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <span>
 #include <string>
 
+#include "kernel/features.hpp"
 #include "platform/arrays.hpp"
 
 namespace krigo {
@@ -38,35 +40,6 @@ struct Bands {
     }
 };
 
-struct Parameter {
-    double value = 0;
-    Index slot = -1; // position of log(value) in theta, or -1 if fixed
-    bool is_free() const { return slot >= 0; }
-};
-
-// A function of the input x[column], with the coefficient b = log(parameter).
-struct Term {
-    enum class Form : std::uint8_t {
-        bent,   // the Bend of strength b over middle +- half
-        linear, // b x
-        ramp,   // b (x - middle) / half, level beyond +-b
-        match   // b where x is the level numbered `middle`, and else zero
-    };
-    Form form = Form::linear;
-    Index column = 0;
-    double middle = 0, half = 1;
-    Parameter parameter{1};
-};
-
-// One coordinate that a leaf reads: (x[column] - centre) / scale. A derived one has the sum of
-// some terms in place of x[column], and `column` is then the input that it stands for, or -1.
-struct Feature {
-    Index column;
-    Parameter scale;
-    Range terms{0, 0};
-    bool is_level = false; // x numbers a level: any two different ones lie 1 / scale apart
-};
-
 struct Node {
     Kind kind = Kind::constant;
     Index left = -1, right = -1; // operands, earlier in the list
@@ -90,6 +63,16 @@ enum class By : std::uint8_t {
     theta, // the logarithms of the free hyperparameters
     inputs // the coordinates of each pair's own point
 };
+
+// The median of up to nine evenly spaced rows: cheap, robust, and one of the data's own values,
+// so that subtracting it from shifted data is exact.
+inline double typical_value(Input points, Index column) {
+    std::array<double, 9> sample{};
+    const Index count = std::min<Index>(sample.size(), points.rows);
+    for (Index i = 0; i < count; ++i) sample[i] = points(i * (points.rows / count), column);
+    std::nth_element(sample.begin(), sample.begin() + count / 2, sample.begin() + count);
+    return sample[count / 2];
+}
 
 struct Kernel {
     std::vector<Node> nodes; // the root is last
@@ -121,6 +104,14 @@ struct Kernel {
             if (nodes[i].band != Band::both)
                 for (const Index operand : {nodes[i].left, nodes[i].right})
                     if (operand >= 0) nodes[operand].band = nodes[i].band;
+    }
+
+    // Distances are taken about a point amid `anchor`, so that a common offset costs no digits.
+    void centre_on(Input anchor) {
+        for (const Node& node : nodes)
+            for (Feature& each : std::span(features).subspan(node.first_feature, node.features))
+                if (node.kind == Kind::radial && each.terms.size() == 0 && !each.is_level)
+                    each.centre = typical_value(anchor, each.column);
     }
 
     void set_theta(std::span<const double> theta) {

@@ -179,11 +179,7 @@ private:
         return node.first_feature + node.features - node.levels;
     }
 
-    // Between two different levels of feature f.
-    V level_square(Index f) const {
-        const double gain = std::min(1 / kernel_->features[f].scale.value, 1e15);
-        return V(static_cast<T>(gain * gain));
-    }
+    V level_square(Index f) const { return V(static_cast<T>(kernel_->features[f].level_square())); }
 
     template <class Pairs>
     void squared_distances(const Node& node, const Pairs& pairs, T* out) const {

@@ -1,8 +1,7 @@
 // The correlation families, each written once, as a function of the squared scaled distance
 // r^2 = sum_j ((x_j - x'_j) / l_j)^2. To add one, write its type and list it in AllFamilies.
+// V is a vector of the processor, or a number on a GPU.
 #pragma once
-
-#include <string_view>
 
 #include "simd/decay.hpp"
 
@@ -29,7 +28,7 @@ struct OfSquare {
 };
 
 struct Gaussian : OfSquare {
-    static constexpr std::string_view name = "gaussian";
+    static constexpr const char* name = "gaussian";
     template <class V>
     static Correlation<V> at(V r2, V /*shape*/) {
         const V k = decay(cap_exponent(V(0.5) * r2));
@@ -39,11 +38,11 @@ struct Gaussian : OfSquare {
 
 // So narrow that it only tells whether two rows are at one site. Its width is no length scale.
 struct Site : Gaussian {
-    static constexpr std::string_view name = "site";
+    static constexpr const char* name = "site";
 };
 
 struct Matern12 {
-    static constexpr std::string_view name = "matern12";
+    static constexpr const char* name = "matern12";
     static constexpr double stretch = 1;
     template <class V>
     static Correlation<V> at(V s, V /*shape*/) {
@@ -53,7 +52,7 @@ struct Matern12 {
 };
 
 struct Matern32 {
-    static constexpr std::string_view name = "matern32";
+    static constexpr const char* name = "matern32";
     static constexpr double stretch = 3;
     template <class V>
     static Correlation<V> at(V s, V /*shape*/) {
@@ -64,7 +63,7 @@ struct Matern32 {
 };
 
 struct Matern52 {
-    static constexpr std::string_view name = "matern52";
+    static constexpr const char* name = "matern52";
     static constexpr double stretch = 5;
     template <class V>
     static Correlation<V> at(V s, V /*shape*/) {
@@ -76,11 +75,10 @@ struct Matern52 {
 
 // k = (1 + r^2 / (2 alpha))^-alpha
 struct RationalQuadratic : OfSquare {
-    static constexpr std::string_view name = "rational";
+    static constexpr const char* name = "rational";
     template <class V>
     static Correlation<V> at(V r2, V alpha) {
-        const V ratio =
-            min(r2 * (V(0.5) / alpha), V(std::numeric_limits<typename V::value_type>::max()));
+        const V ratio = cap_finite(r2 * (V(0.5) / alpha));
         const V exponent = alpha * log1p(ratio), k = decay(cap_exponent(exponent));
         const V slope = k / (V(1) + ratio);
         return {k, slope, alpha * (ratio * slope) - exponent * k};
@@ -89,7 +87,7 @@ struct RationalQuadratic : OfSquare {
 
 // k = exp(-2 sin^2(pi r) / shape^2), where r counts periods.
 struct Periodic {
-    static constexpr std::string_view name = "periodic";
+    static constexpr const char* name = "periodic";
     static constexpr double stretch = 1;
     template <class V>
     static Correlation<V> at(V r, V shape) {
@@ -104,7 +102,7 @@ struct Periodic {
 
 // k = 1 - 3 r / 2 + r^3 / 2 up to r = 1
 struct Spherical {
-    static constexpr std::string_view name = "spherical";
+    static constexpr const char* name = "spherical";
     static constexpr double stretch = 1;
     template <class V>
     static Correlation<V> at(V r, V /*shape*/) {
@@ -116,7 +114,7 @@ struct Spherical {
 
 // k = 1 - r up to r = 1; a kernel in one dimension only, so several inputs multiply it.
 struct Triangular {
-    static constexpr std::string_view name = "triangular";
+    static constexpr const char* name = "triangular";
     static constexpr double stretch = 1;
     template <class V>
     static Correlation<V> at(V r, V /*shape*/) {

@@ -1,23 +1,16 @@
-// Mixtures of transformed normal distributions, one for each of m rows. `means` and `stds` are
-// components x m, each in its component's own z.
+// Mixtures of transformed normal distributions, one for each of m rows.
 #pragma once
 
-#include "model/transform.hpp"
+#include "model/mixture_row.hpp"
 #include "platform/arrays.hpp"
 
 namespace krigo {
 
-struct Component {
-    double weight; // they sum to one
-    Transform transform;
-};
-
+// The arguments are those of a MixtureRow.
 struct Mixture {
     std::vector<Component> components;
 
-    // `out` is 2 x m: the mean and the standard deviation.
     void moments(Input means, Input stds, Output out) const;
-    // `levels` is q x 2: a probability and its standard normal quantile. `out` is m x q.
     void quantiles(Input means, Input stds, Input levels, Output out) const;
 };
 

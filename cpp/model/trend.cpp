@@ -6,33 +6,35 @@
 
 namespace krigo {
 
-Trend::Trend(int degree, std::vector<double> centre, const std::vector<double>& scale)
-    : centre_(std::move(centre)) {
-    for (const double value : scale) gain_.push_back(1 / value);
-    if (degree >= 0) terms_.push_back({-1, -1});
-    for (Index i = 0; degree >= 1 && i < inputs(); ++i) terms_.push_back({i, -1});
-    for (Index i = 0; degree >= 2 && i < inputs(); ++i)
-        for (Index j = 0; j <= i; ++j) terms_.push_back({i, j});
+namespace {
+
+auto point(const double* coordinates, Index count, Index lane) {
+    return [=](Index column) { return coordinates[column * count + lane]; };
 }
 
-double Trend::factor(const double* coordinates, Index count, Index column, Index lane) const {
-    return column < 0 ? 1 : (coordinates[column * count + lane] - centre_[column]) * gain_[column];
+} // namespace
+
+Trend::Trend(int degree, const std::vector<double>& centre, const std::vector<double>& scale) {
+    const auto input = [&](Index j) { return Monomial::Factor{j, centre[j], 1 / scale[j]}; };
+    if (degree >= 0) terms_.emplace_back();
+    for (Index i = 0; degree >= 1 && i < std::ssize(centre); ++i) terms_.push_back({input(i), {}});
+    for (Index i = 0; degree >= 2 && i < std::ssize(centre); ++i)
+        for (Index j = 0; j <= i; ++j) terms_.push_back({input(i), input(j)});
 }
 
 void Trend::basis(const double* coordinates, Index count, double* out) const {
-    for (const Term term : terms_)
+    for (const Monomial term : terms_)
         for (Index lane = 0; lane < count; ++lane)
-            *out++ = factor(coordinates, count, term.first, lane) *
-                     factor(coordinates, count, term.second, lane);
+            *out++ = term.at(point(coordinates, count, lane));
 }
 
 void Trend::add_gradient(const double* coordinates, Index count, const double* coefficients,
                          double* gradient) const {
-    for (const Term term : terms_) {
-        for (const auto [by, other] : {term, Term{term.second, term.first}})
-            for (Index lane = 0; by >= 0 && lane < count; ++lane)
-                gradient[by * count + lane] +=
-                    coefficients[lane] * gain_[by] * factor(coordinates, count, other, lane);
+    for (const Monomial& term : terms_) {
+        for (const auto [by, other] : {term, Monomial{term.second, term.first}})
+            for (Index lane = 0; by.column >= 0 && lane < count; ++lane)
+                gradient[by.column * count + lane] +=
+                    coefficients[lane] * by.gain * other.at(point(coordinates, count, lane));
         coefficients += count;
     }
 }

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "model/monomial.hpp"
 #include "platform/arrays.hpp"
 
 namespace krigo {
@@ -12,10 +13,10 @@ namespace krigo {
 class Trend {
 public:
     Trend() = default;
-    Trend(int degree, std::vector<double> centre, const std::vector<double>& scale);
+    Trend(int degree, const std::vector<double>& centre, const std::vector<double>& scale);
 
     Index size() const { return std::ssize(terms_); }
-    Index inputs() const { return std::ssize(centre_); }
+    const std::vector<Monomial>& terms() const { return terms_; }
 
     // coordinates[column * count + lane] to out[term * count + lane].
     void basis(const double* coordinates, Index count, double* out) const;
@@ -24,13 +25,7 @@ public:
                       double* gradient) const;
 
 private:
-    struct Term {
-        Index first, second; // the columns multiplied; -1 stands for the number one
-    };
-    double factor(const double* coordinates, Index count, Index column, Index lane) const;
-
-    std::vector<Term> terms_;
-    std::vector<double> centre_, gain_;
+    std::vector<Monomial> terms_;
 };
 
 // With basis F (n x q) and targets Y (n x t): A = F' K^-1 F and beta = A^-1 F' K^-1 Y. A term that

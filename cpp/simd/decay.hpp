@@ -34,6 +34,11 @@ KRIGO_INLINE V cap_exponent(V x) {
     return min(x, V(DecayConstants<typename V::value_type>::limit));
 }
 
+template <class V>
+KRIGO_INLINE V cap_finite(V x) {
+    return min(x, V(std::numeric_limits<typename V::value_type>::max()));
+}
+
 template <class V, std::size_t N>
 KRIGO_INLINE V polynomial(const std::array<typename V::value_type, N>& terms, V x) {
     V sum(terms[0]);

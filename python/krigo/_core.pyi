@@ -11,6 +11,8 @@ panel: int
 compared_cells: int
 sharing_band: float
 available_isas: list[str]
+rows_source: str
+covariance_source: str
 
 class NotPositiveDefinite(np.linalg.LinAlgError): ...
 
@@ -34,6 +36,7 @@ class Node:
 class Feature:
     scale: float
     is_level: bool
+    level_square: float
 
 class KernelTree:
     nodes: list[Node]
@@ -108,6 +111,8 @@ class _Map(Protocol):
 class Solution:
     log_likelihood: float
     targets: int
+    coefficients: Floats
+    """beta', (targets, terms)"""
     whitener: Floats
     """M with M'M = (F' K^-1 F)^-1"""
 
@@ -115,6 +120,8 @@ class ExactSolution(Solution):
     factor: Factor | None
     alpha: Floats
     """K^-1 (y - F beta), (rows, targets)"""
+    whitened: Floats
+    """Q' = (L^-1 F M')'"""
     correction: Floats
     """H = (K^-1 F M')'"""
     def __init__(self, alpha: ArrayLike, factor: Factor | None) -> None: ...
@@ -191,6 +198,12 @@ class PatchedPosterior(Posterior):
     def simulate(self, X: Rows, normals: Floats, /) -> tuple[Floats, Floats]: ...
     def weights(self, X: Rows, /) -> tuple[Floats, Floats]: ...
 
+def embedding_bytes(
+    kernel: Description, X: Rows, trend: _Trend | None, /
+) -> tuple[Rows, Rows, Rows]:
+    """The kernel's features and their terms, and the trend's monomials."""
+
+def mixture_bytes(mixture: Mixture, /) -> Rows: ...
 def mean_distances(atoms: Floats, shares: Floats, /) -> Floats: ...
 def check_queries(X: Rows, inputs: int, /) -> None: ...
 def result_array(given: Any, rows: int, targets: int, single: bool, /) -> Rows: ...

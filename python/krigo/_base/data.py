@@ -18,6 +18,11 @@ def is_lazy(X: Any) -> bool:
     return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
+def is_cuda(X: Any) -> bool:
+    """Whether DLPack places it in the memory of an NVIDIA GPU, plain (2) or managed (13)."""
+    return hasattr(X, "__dlpack_device__") and X.__dlpack_device__()[0] in (2, 13)
+
+
 def is_missing(value: Any) -> bool:
     """None, pandas' NA, or a NaN or NaT, which differ from themselves."""
     blank = getattr(nw.dependencies.get_pandas(), "NA", None)

@@ -28,6 +28,11 @@ class Inputs(NamedTuple):
         """Whether a matrix of numbers goes to the model as it is."""
         return self.columns is None or self.columns.is_plain
 
+    @property
+    def categories(self) -> list[int]:
+        """The inputs that hold the numbers of levels."""
+        return [*self.columns.categories] if self.columns else []
+
     def convertible(self, X: Any) -> tuple[Any, dict[str, Any]]:
         """X with nothing left that a conversion would misread, and the rules for converting it."""
         if not self.are_numbers:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
-from krigo._base.data import as_table, is_lazy, is_missing, is_numeric
+from krigo._base.data import as_table, is_cuda, is_lazy, is_missing, is_numeric
 from krigo._base.table import Table, name_missing
 from krigo._base.typing import Floats, Indices, Rows, Seed
 
@@ -20,6 +20,10 @@ def refuse_masked(values: Any, name: str) -> Any:
 
     Returns the values: computed if they were lazy, since only then does a mask show.
     """
+    if is_cuda(values):
+        raise TypeError(
+            f"{name} lies on a GPU, and only a model's predictor() takes that. Copy it to the host."
+        )
     values = values.compute() if is_lazy(values) else values
     parts = values if isinstance(values, list | tuple) else [values]
     if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):

@@ -330,7 +330,9 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
             self._predictive(state), self._inputs(state), n_samples, generator(random_state)
         )
 
-    def predictor(self, dtype: DTypeLike = np.float64, *, tolerance: float = 0.0) -> Predictor:
+    def predictor(
+        self, dtype: DTypeLike = np.float64, *, tolerance: float = 0.0, device: str = "cpu"
+    ) -> Predictor:
         """Return an immutable, picklable, thread-safe callable with the least cost per call.
 
         Parameters
@@ -340,6 +342,9 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         tolerance : float, default=0.0
             Above zero it may approximate, if that is quicker: the std stays within this share of
             itself, and the mean within this share of the std.
+        device : {"cpu", "cuda", "cuda:1", ...}, default="cpu"
+            Where arrays of the host are predicted. A GPU needs the cuda extra and an exact model.
+            A CUDA array is always predicted where it lies.
 
         Returns
         -------
@@ -352,4 +357,4 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
         (60,)
         """
         state = self.__dict__
-        return Predictor(self._predictive(state), dtype, self._inputs(state), tolerance)
+        return Predictor(self._predictive(state), dtype, self._inputs(state), tolerance, device)

@@ -1,6 +1,7 @@
 """A weighted mixture of processes for one target, each under its own transform of the response."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -137,7 +138,8 @@ class Mixture(Predictive):
 
     def _excess(self, y: Floats) -> Floats:
         """How far standardised values lie beyond the limits."""
-        return np.asarray(y - y.clip(*self.response(np.array(self.limits))))
+        excess: Floats = y - y.clip(*self.response(np.array(self.limits)))
+        return excess
 
     def _narrowing(self, moments: Floats) -> Floats | float:
         return narrowing(self._excess(moments[0]), moments[1])[0] if self._has_limits else 1.0
@@ -155,10 +157,10 @@ class Mixture(Predictive):
     ) -> Any:
         """Each part's mean and std in its own z, (parts, m); and the pair that gives y's mean."""
         calls = calls or [each.process.predicting() for each in self.components]
-        means, stds = np.zeros((2, len(calls), len(X)), dtype)
+        means, stds = np.zeros((2, len(calls), len(X)), dtype, like=X)
         noisy = stds if spread == NOISY or not self._is_bent else np.zeros_like(stds)
         for k, call in enumerate(calls):
-            is_extra = noisy is not stds and self._rates[k, 0] != 0
+            is_extra = noisy is not stds and self.components[k].transform.rate != 0
             if is_extra:  # its mean needs the spread of an observation
                 call(X, NOISY, means[k], noisy[k])
             if spread != MEAN_ONLY or not is_extra:
@@ -168,6 +170,33 @@ class Mixture(Predictive):
         (means, wide), noisy = self.widened(means, stds), self.widened(means, noisy)[1]
         return means + self._rates * (noisy**2 - wide**2) / 2, wide, (means, noisy)
 
+    def chunk_moments(self, X: Rows, spread: int, calls: Sequence[Predict], dtype: Any) -> Any:
+        """The physical mean, and the std or None, from a call for each component."""
+        means, stds, observed = self._normals(X, spread, calls, dtype)
+        moments = self._core.moments(*observed)
+        if spread == MEAN_ONLY:
+            return self._physical(moments[0]), None
+        own = moments if stds is observed[1] else self._core.moments(means, stds)
+        std = self.response.physical_steps(own[1] * self._narrowing(own))
+        return self._physical(moments[0]), std
+
+    def chunk_quantiles(
+        self, X: Rows, levels: Floats, noisy: bool, calls: Sequence[Predict] = ()
+    ) -> Floats:
+        """(m, levels)"""
+        means, stds, _ = self._normals(X, NOISY if noisy else LATENT, calls)
+        pairs = np.column_stack([levels, ndtri(levels)])
+        return self._physical(self._core.quantiles(means, stds, pairs))
+
+    def computed_by(
+        self, mixing: Callable[[_core.Mixture], Any], convert: Callable[[Floats], Any]
+    ) -> Self:
+        """A twin whose chunks are another library's arrays, with a stand-in for the core."""
+        twin = copy(self)
+        twin._core = mixing(self._core)
+        twin._widenings, twin._rates = convert(self._widenings), convert(self._rates)
+        return twin
+
     def predicting(self, dtype: Any = np.float64) -> Predict:
         if dtype is np.float64 and self._predict is not None:
             return self._predict
@@ -176,12 +205,9 @@ class Mixture(Predictive):
         def predict(X: Rows, spread: int, mean_out: Any, spread_out: Any) -> Any:
             X, mean, std = checked_outputs(X, self.width, 1, dtype, spread, mean_out, spread_out)
             for rows in self._chunks(len(X)):
-                means, stds, observed = self._normals(X[rows], spread, calls, dtype)
-                moments = self._core.moments(*observed)
-                mean[rows] = self._physical(moments[0])
+                mean[rows], found = self.chunk_moments(X[rows], spread, calls, dtype)
                 if spread != MEAN_ONLY:
-                    own = moments if stds is observed[1] else self._core.moments(means, stds)
-                    std[rows] = self.response.physical_steps(own[1] * self._narrowing(own))
+                    std[rows] = found
             return (mean, std, False) if spread else mean
 
         if dtype is np.float64:
@@ -190,10 +216,9 @@ class Mixture(Predictive):
 
     def quantiles(self, X: Rows, levels: Floats, noisy: bool) -> Floats:
         _core.check_queries(X, self.width)
-        result, pairs = np.empty((len(X), len(levels), 1)), np.column_stack([levels, ndtri(levels)])
+        result = np.empty((len(X), len(levels), 1))
         for rows in self._chunks(len(X)):
-            means, stds, _ = self._normals(X[rows], NOISY if noisy else LATENT)
-            result[rows, :, 0] = self._physical(self._core.quantiles(means, stds, pairs))
+            result[rows, :, 0] = self.chunk_quantiles(X[rows], levels, noisy)
         return result
 
     def covariance(self, X: Rows, noisy: bool) -> Floats:

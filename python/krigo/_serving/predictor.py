@@ -8,12 +8,13 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from krigo._base.data import is_lazy
+from krigo._base.data import is_cuda, is_lazy
 from krigo._base.inputs import Inputs
 from krigo._base.table import name_missing
 from krigo._base.validation import as_levels
 from krigo._process.outputs import in_precision
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
+from krigo._serving.devices import Devices, device_number
 from krigo._serving.precision import float32_error, probes
 from krigo._serving.tolerance import within
 
@@ -39,8 +40,10 @@ class Predictor:
 
     __slots__ = (
         "_arguments",
+        "_devices",
         "_inputs",
         "_model",
+        "_number",
         "_predict",
         "_takes_point",
         "_takes_table",
@@ -48,8 +51,10 @@ class Predictor:
         "error",
     )
     _arguments: tuple[Any, ...]
+    _devices: Devices
     _inputs: Inputs
     _model: Predictive
+    _number: int | None  # of the GPU that serves the host's arrays
     _predict: Predict
     _takes_point: bool
     _takes_table: bool
@@ -57,29 +62,36 @@ class Predictor:
     error: float
 
     def __init__(
-        self, model: Predictive, dtype: DTypeLike, inputs: Inputs, tolerance: float = 0.0
+        self, model: Predictive, dtype: DTypeLike, inputs: Inputs, tolerance: float, device: str
     ) -> None:
         dtype = np.dtype(dtype)
         if dtype not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, got {dtype}.")
         if not (isinstance(tolerance, Real) and 0 <= float(tolerance) < 1):
             raise ValueError(f"tolerance must be at least 0 and below 1, got {tolerance!r}.")
-        model = model.frozen()
-        arguments, error = (model, dtype, inputs, tolerance), 0.0
-        categories = [*inputs.columns.categories] if inputs.columns else []
-        if tolerance and model.width is not None:
-            model, error = within(model, tolerance, categories)
+        model, number = model.frozen(), device_number(device)
+        arguments, error = (model, dtype, inputs, tolerance, device), 0.0
+        if inputs.is_plain:
+            inputs = inputs._replace(width=model.width, are_numbers=model.width is not None)
+        devices = Devices(model, inputs, np.float64 if tolerance else dtype, dtype)
+        predict: Predict
+        if number is not None:
+            server, error = devices.server(number)
+            predict = server.predict
+        elif tolerance and model.width is not None:
+            model, error = within(model, tolerance, inputs.categories)
             predict = in_precision(model.predicting(), model.width, model.targets, dtype)
         else:
             predict = model.predicting(dtype)
             if dtype == np.float32:
-                error = float32_error(model, predict, probes(model.training_data()[0], categories))
-        if inputs.is_plain:
-            inputs = inputs._replace(width=model.width, are_numbers=model.width is not None)
+                points = probes(model.training_data()[0], inputs.categories)
+                error = float32_error(model, predict, points)
         values = {
             "_arguments": arguments,
+            "_devices": devices,
             "_inputs": inputs,
             "_model": model,
+            "_number": number,
             "_predict": predict,
             "_takes_point": bool(inputs.point),
             "_takes_table": not inputs.is_plain,
@@ -105,7 +117,8 @@ class Predictor:
         Parameters
         ----------
         X : array-like of shape (m, d)
-            A Dask array gives lazy Dask arrays.
+            A Dask array gives lazy Dask arrays. A CUDA array, such as CuPy's or PyTorch's, is
+            predicted on its GPU, and gives arrays of its kind.
         return_std : bool, default=False
         include_noise : bool, default=True
             Whether the std is that of a new observation, or of the function.
@@ -125,6 +138,12 @@ class Predictor:
         True
         """
         spread = (NOISY if include_noise else LATENT) if return_std else MEAN_ONLY
+        if out is None:
+            mean = std = None
+        elif return_std and not (isinstance(out, tuple | list) and len(out) == 2):
+            raise ValueError("With return_std=True, out must be a pair of arrays.")
+        else:
+            mean, std = out if return_std else (out, None)
         if (
             type(X) is not np.ndarray
             or X.dtype.kind != "f"
@@ -133,13 +152,9 @@ class Predictor:
         ):
             if is_lazy(X):
                 return self._lazily(X, return_std, include_noise, out)
+            if is_cuda(X):
+                return self._devices.predict(X, spread, mean, std)
             X = self._inputs.read(X)
-        if out is None:
-            mean = std = None
-        elif return_std and not (isinstance(out, tuple | list) and len(out) == 2):
-            raise ValueError("With return_std=True, out must be a pair of arrays.")
-        else:
-            mean, std = out if return_std else (out, None)
         try:
             result = self._predict(X, spread, mean, std)
         except ValueError:
@@ -155,7 +170,7 @@ class Predictor:
         Parameters
         ----------
         X : array-like of shape (m, d)
-            A Dask array gives a lazy Dask array.
+            A Dask array gives a lazy Dask array, and a CUDA array one of its kind.
         quantiles : array-like of shape (q,)
         include_noise : bool, default=True
 
@@ -174,8 +189,13 @@ class Predictor:
 
             width = self._inputs.width
             return quantile_blocks(self, X, width, self._targets(), levels, include_noise)
+        if is_cuda(X):
+            return self._devices.quantiles(X, levels, include_noise)
+        source = (
+            self._model if self._number is None else self._devices.server(self._number, float)[0]
+        )
         try:
-            result = self._model.quantiles(X := self._inputs.read(X), levels, include_noise)
+            result = source.quantiles(X := self._inputs.read(X), levels, include_noise)
         except ValueError:
             name_missing(X, "X", self._inputs.names)
             raise
