@@ -63,11 +63,17 @@ class Acquisition:
             np.array([[np.std(p.model.data.y) or 1.0] for p in self._processes]) * _ROUNDING
         )
         y = mixture.response(np.array([level]))
-        self._levels = (
+        self._aim_at(
             self._best(known)
             if sign
             else np.array([c.transform.forward(y) for c in mixture.components])
         )
+
+    def _aim_at(self, levels: Floats) -> None:
+        """A step in z counts as the step in y that it makes at the level."""
+        weights, self._levels = self._mixture.part_weights[:, None], levels
+        gains = np.array([*map(Component.gain, self._mixture.components, levels)])
+        self._weights = weights * np.resize(gains, weights.shape)
 
     def _best(self, X: Rows) -> Floats:
         return np.array([[self._sign * np.max(self._sign * p.mean(X))] for p in self._processes])
@@ -75,8 +81,8 @@ class Acquisition:
     def take_as_run(self, X: Rows) -> None:
         self._processes = [_believing(each, X) for each in self._processes]
         if self._sign:
-            self._levels = self._sign * np.maximum(
-                self._sign * self._levels, self._sign * self._best(X)
+            self._aim_at(
+                self._sign * np.maximum(self._sign * self._levels, self._sign * self._best(X))
             )
 
     def __call__(self, X: Rows, with_slopes: bool = False) -> tuple[Floats, Floats]:
@@ -89,9 +95,7 @@ class Acquisition:
         offset, step = mixture.widened(mean - self._levels, std * np.sqrt(1 - unseen + 1e-300))
         t = (self._sign or 1) * offset / step
         value, slope = _log_improvement(t) if self._sign else (-(t**2) / 2, -t)
-        # A step in z counts as the step in y that it makes at the level.
-        gains = np.array([*map(Component.gain, mixture.components, self._levels)])
-        value += np.log(step * mixture.part_weights[:, None] * np.resize(gains, (len(t), 1)))
+        value += np.log(step * self._weights)
         shares = np.exp(value - (top := value.max(axis=0)))
         worth = top + np.log(total := shares.sum(axis=0))
         if not with_slopes:

@@ -31,7 +31,7 @@ def atoms(transform: Transform, mean: Floats, std: Floats) -> Floats:
 def crps(quantiles: Floats, y: Floats) -> Floats:
     """Each row's continuous ranked probability score: twice its mean pinball loss."""
     errors = y[:, None] - quantiles
-    return np.asarray(2 * np.maximum(_LEVELS * errors, (_LEVELS - 1) * errors).mean(axis=1))
+    return np.asarray(((_LEVELS - (errors < 0)) * errors).sum(axis=1) * (2 / len(_LEVELS)))
 
 
 def importance(known_noise: Floats, variances: Floats) -> Floats:

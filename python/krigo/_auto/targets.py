@@ -64,7 +64,7 @@ def standardized_targets(
     require_finite(X)
     site = sites(X)
     numeric = X * ~np.isin(range(X.shape[1]), [*columns.categories]) if columns.categories else X
-    trend = affordable_trend(degree, numeric, np.count_nonzero(np.bincount(site)))
+    trend = affordable_trend(degree, numeric, int(np.count_nonzero(np.bincount(site))))
     # With categories alone, a new row lies at a point that the data have, so rows leave singly.
     is_discrete = (
         bool(columns.levels) and not np.ptp(np.delete(X, [*columns.levels], 1), axis=0).any()

@@ -22,7 +22,7 @@ class Way(NamedTuple):
 
     @property
     def groups(self) -> int:
-        return np.count_nonzero(np.bincount(self.labels[self.rows]))
+        return int(np.count_nonzero(np.bincount(self.labels[self.rows])))
 
 
 def ways_to_leave_out(

@@ -150,7 +150,8 @@ class Mixture(Predictive):
 
     def widened(self, means: Floats, stds: Floats) -> tuple[Floats, Floats]:
         """From rows for the components, to those for the parts."""
-        return np.tile(means, cases := (self._cases, 1)), np.tile(stds, cases) * self._widenings
+        cases = self._cases
+        return np.concatenate([means] * cases), np.concatenate([stds] * cases) * self._widenings
 
     def _normals(
         self, X: Rows, spread: int, calls: Sequence[Predict] = (), dtype: Any = np.float64

@@ -250,7 +250,8 @@ class _Builder:
         s = self._structure
         white = ("white", 1.0, self._free(Key("noise")))
         terms = [self._term("ramp", Key("noise slope", j)) for j in s.numeric(s.varying)]
-        knots = [*enumerate(pairwise(np.linspace(-1, 1, s.noise_steps + 1).tolist()))]
+        edges = np.linspace(-1, 1, s.noise_steps + 1).tolist() if s.noise_steps else []
+        knots = [*enumerate(pairwise(edges))]
         terms += [
             self._term("ramp", Key("noise step", j, k), *ends)
             for j in s.numeric(s.varying)
