@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from krigo import GaussianProcessRegressor, Kriging, ScaledGaussianProcessRegressor, _core
-from krigo.kernels import RBF, DotProduct, ExpSineSquared, Matern
-from support import CALLED_KERNELS, KERNELS, C, White, close, each, sample, surface
+from krigo.kernels import RBF, DotProduct, ExpSineSquared, Matern, OnColumns
+from support import CALLED_KERNELS, KERNELS, C, Stretched, White, close, each, sample, surface
 
 R = np.random.default_rng
 X, Y, QUERIES = sample(m=20)
@@ -34,6 +34,7 @@ def test_sums_of_waves(rows, waves, count, seed):
 
 WITHOUT_SPECTRUM = CALLED_KERNELS | {
     "root": KERNELS["root"],
+    "additive": sum((OnColumns(Stretched(0.4), j) for j in range(3)), White(0.1)),
     "growing": KERNELS["subclass"].k1 * DotProduct(0.1) + DotProduct() + White(0.01),
 }
 
@@ -58,6 +59,17 @@ def test_without_noise_the_variance_is_not_starved(kernel):
     model = GaussianProcessRegressor(kernel, alpha=1e-12, optimizer=None).fit(rows, surface(rows))
     assert np.median(model.predict(Q, return_std=True)[1]) < 0.05
     matches(model, np.vstack([Q, Q[:5] + 1]))
+
+
+def test_correlations_that_cannot_be_followed_are_refused():
+    class Season(ExpSineSquared):
+        def __call__(self, X, Y=None, eval_gradient=False):
+            return super().__call__(X, Y)
+
+    model = GaussianProcessRegressor(Season(0.7, 0.2) * RBF(0.5) + White(0.1), optimizer=None)
+    matches(model.fit(X[:, :1], Y), QUERIES[:, :1] * 0.9 + 0.05)
+    with pytest.raises(ValueError, match="so far from the training rows"):
+        model.sample_functions(2)([[2.0]])
 
 
 def test_a_sharp_season():

@@ -73,9 +73,8 @@ class Automatic:
         trials = self._trials(best)
         member = trials.validate(best)
         ensemble = Ensemble([member], np.ones(1), trials, target)
-        # Rows in one gap err together, so a pool of the trials would hide a bad one.
-        for residuals in search.gap_residuals(gaps, best) if gaps else ():
-            ensemble.hold(residuals)
+        if gaps:
+            ensemble.hold(search.gap_residuals(gaps, best))
         condition = partial(
             suitable, neighbors=settings.neighbors, exact_among=settings.exact_among
         )

@@ -78,12 +78,11 @@ class LargeSearch:
         layout = Approximation().layout(plain.model.kernel, self.whole.data.take(rows))
         return rows[[*suspects(_at(plain, self.whole.take(rows, layout)))]]
 
-    def gap_residuals(self, gaps: Gaps, final: Fit) -> list[Floats]:
-        """Of each trial."""
+    def gap_residuals(self, gaps: Gaps, final: Fit) -> Floats:
         gaps = gaps.without(np.array(final.hypothesis.outliers, np.intp))
         hidden = transformed(self.whole.data.take(gaps.rows), final.transform)
         mean, std = self._in_gaps(gaps, final)
-        return gaps.by_trial((hidden.y - mean) / np.sqrt(std**2 + hidden.noise.known + 1e-300))
+        return np.asarray((hidden.y - mean) / np.sqrt(std**2 + hidden.noise.known + 1e-300))
 
     def _gap_losses(self, gaps: Gaps, each: Fit) -> Floats:
         """The CRPS of each trial."""

@@ -26,6 +26,7 @@ from krigo._process.stand_in import stand_in
 from krigo.kernels._resolved import Resolved
 
 _ROWS, _BETWEEN = 4000, 768  # anchors
+_TOLERANCE = 0.05  # of the error in a covariance, as a share of the prior variance
 
 
 class AnchoredSums(NamedTuple):
@@ -34,13 +35,20 @@ class AnchoredSums(NamedTuple):
     root: Floats  # of their covariance
     heights: Floats  # (anchors, functions)
     stand_in: Process  # given the anchors
+    misfit: float  # of its correlations
     waves: WaveSums  # from its prior
     explained: Process  # of those, by their values at the anchors
     gains: Floats
 
     def __call__(self, X: Rows) -> Floats:
         V = solve_triangular(self.root, self.kernel.matrix(self.anchors, X), lower=True)
-        rest = np.maximum(self.kernel.variance(X, noisy=False) - np.sum(V**2, axis=0), 0)
+        prior = self.kernel.variance(X, noisy=False)
+        rest = np.maximum(prior - np.sum(V**2, axis=0), 0)
+        if np.any(self.misfit * rest > _TOLERANCE * prior):
+            raise ValueError(
+                f"This needs functions drawn from {self.kernel.source}, whose correlations krigo "
+                "cannot follow so far from the training rows. Use a native kernel, or sample_y."
+            )
         std = self.stand_in.predicting()(X, LATENT, None, None)[1]
         ratio = np.sqrt(rest) / np.where(std > 0, std, np.inf)
         own = ratio[:, None] * (self.waves(X) - self.explained.mean(X))
@@ -51,7 +59,9 @@ class AnchoredPrior:
     def __init__(self, model: Model) -> None:
         self._kernel, X = model.kernel, model.data.X
         if not is_numeric(X):
-            raise ValueError("Functions need inputs that are numbers. Draw with sample_y instead.")
+            raise ValueError(
+                "This needs drawn functions, whose inputs must be numbers. Use sample_y."
+            )
         X = X[:: len(X) // _ROWS + 1].astype(np.float64)
         points = X.min(axis=0) + np.ptp(X, axis=0) * qmc.Halton(X.shape[1], seed=0).random(_BETWEEN)
         categories = self._kernel.categories
@@ -67,8 +77,8 @@ class AnchoredPrior:
         rank = int(np.sum(root.diagonal() ** 2 > 100 * misfit))
         self._anchors, self._root = X[order[:rank]], scale * root[:rank, :rank]
         known = Data(X[order[: max(rank, 1)]], zeros := np.zeros(max(rank, 1)), Noise(zeros))
-        other = Model(stand_in(self._kernel, model.data.X.astype(np.float64)), known)
-        self._stand_in = with_least_jitter(EXACT.condition, other)
+        other, self._misfit = stand_in(self._kernel, model.data.X.astype(np.float64))
+        self._stand_in = with_least_jitter(EXACT.condition, Model(other, known))
         self._waves = WavePrior(self._stand_in.model)
 
     def draw(self, gains: Floats, rng: np.random.Generator) -> AnchoredSums:
@@ -78,5 +88,5 @@ class AnchoredPrior:
         values, noise = waves(data.X), data.noise.beside_kernel
         values += rng.normal(0, 1, values.shape) * np.sqrt(noise)[:, None]
         explained = self._stand_in.given(values, ResponseMap(), means_only=True)
-        parts = self._anchors, self._root, heights, self._stand_in, waves, explained
+        parts = self._anchors, self._root, heights, self._stand_in, self._misfit, waves, explained
         return AnchoredSums(self._kernel, *parts, gains)

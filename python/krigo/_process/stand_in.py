@@ -13,7 +13,8 @@ from scipy.optimize import nnls
 from krigo import _core
 from krigo._base.typing import Description, Floats
 from krigo._process.spectrum import NoSpectrum, Spectrum
-from krigo.kernels import Kernel, Product, Sum, WhiteKernel
+from krigo.kernels import Kernel, OnColumns, Product, Sum, WhiteKernel
+from krigo.kernels._read_as import ReadAs
 from krigo.kernels._resolved import Native, Resolved, resolve
 
 _BASES, _LAGS = 6, 400
@@ -42,10 +43,11 @@ def _scales(kernel: Resolved, X: Floats) -> Floats:
     return np.asarray(ranges * np.exp([np.interp(level, each, np.log(_STEPS)) for each in curves]))
 
 
-def _fitted(kernel: Resolved, X: Floats) -> Description:
+def _fitted(kernel: Resolved, X: Floats) -> tuple[Description, float]:
     """By least relative error, at lags from far below the length scales to far above."""
     scales, width = _scales(kernel, X), X.shape[1]
     directions = np.random.default_rng(0).standard_normal((_LAGS, width)) ** 2
+    directions[::4] = np.resize(np.eye(width), directions[::4].shape)  # where a sum would differ
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     lags = np.geomspace(3e-3, 100, _LAGS)[:, None] * directions * scales
     wanted = _semivariances(kernel, X, lags)
@@ -60,23 +62,32 @@ def _fitted(kernel: Resolved, X: Floats) -> Description:
     ]
     rest: Description = "constant", max(1 - float(variances.sum()), 0.0), False
     size = "constant", float(kernel.variance(X, noisy=False).mean()), False
-    return "product", size, reduce(lambda left, right: ("sum", left, right), terms, rest)
+    whole = reduce(lambda left, right: ("sum", left, right), terms, rest)
+    return ("product", size, whole), float(np.abs(offered @ variances - wanted).max())
 
 
-def _description(kernel: Kernel, X: Floats) -> Description:
+def _description(kernel: Kernel, X: Floats) -> tuple[Description, float]:
     """Only the parts without a spectrum are replaced, and the noise is left out."""
     if type(kernel) is WhiteKernel:
-        return "constant", 0.0, False
+        return ("constant", 0.0, False), 0.0
     if type(kernel) in (Sum, Product):
-        kind = "sum" if type(kernel) is Sum else "product"
-        return kind, _description(kernel.k1, X), _description(kernel.k2, X)
+        parts, misfits = zip(_description(kernel.k1, X), _description(kernel.k2, X), strict=True)
+        return ("sum" if type(kernel) is Sum else "product", *parts), max(misfits)
+    if type(kernel) is OnColumns:
+        inner, misfit = _description(kernel.kernel, X[:, kernel._positions()])
+        return ("columns", inner, kernel._positions()), misfit
+    if type(kernel) is ReadAs:
+        inner, misfit = _description(kernel.kernel, X[:, : X.shape[1] - (kernel.twinned >= 0)])
+        return ("read_as", inner, kernel.categories, kernel.twinned), misfit
     if isinstance(resolved := resolve(kernel), Native):
         with suppress(NoSpectrum):
             tree = _core.KernelTree(resolved.description, X.shape[1])
             Spectrum(tree, np.ones(len(tree.features)))
-            return resolved.description
+            return resolved.description, 0.0
     return _fitted(resolved, X)
 
 
-def stand_in(kernel: Resolved, X: Floats) -> Resolved:
-    return Native(kernel.source, _description(kernel.source, X))
+def stand_in(kernel: Resolved, X: Floats) -> tuple[Resolved, float]:
+    """With the largest error in a correlation."""
+    description, misfit = _description(kernel.source, X)
+    return Native(kernel.source, description), misfit
