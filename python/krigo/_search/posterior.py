@@ -78,9 +78,17 @@ class Evidence(NamedTuple):
 
 class Posterior:
     def __init__(
-        self, hypothesis: Hypothesis, evidence: Evidence, near: Values | None = None
+        self,
+        hypothesis: Hypothesis,
+        evidence: Evidence,
+        near: Values | None = None,
+        for_draws: bool = False,
     ) -> None:
-        """On large data, the inducing points must suit the kernel `near` its mode."""
+        """On large data, the inducing points must suit the kernel `near` its mode.
+
+        The prior expects scatter, but for a search with the Gaussian kernel: there it would hold
+        the noise up, and hide the structure of a simulator.
+        """
         self.hypothesis, self.evidence, structure = hypothesis, evidence, hypothesis.structure
         self.rows: Indices = np.arange(len(evidence.data.y))
         self.data, self.layout = evidence.data, evidence.layout
@@ -93,7 +101,8 @@ class Posterior:
         if hypothesis.transform == "log":
             self._fixed = logarithm(self.data.y, evidence.zero, _LOG_REACH)
         variance = float(np.var(self._fixed.forward(self.data.y))) or 1.0
-        self.prior = Prior(structure, self._bends, variance)
+        scatter = for_draws or structure.family not in ("gaussian", None)
+        self.prior = Prior(structure, self._bends, variance, scatter)
         if self._bends:
             self.prior.bounds[len(structure.keys)] = strongest_bends(self.data.y)
         if self.layout and near is not None:
@@ -163,5 +172,6 @@ class Mode:
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         """(count, p) from the posterior."""
         total, bounds = _SETTLING + count, self.posterior.prior.bounds
+        density = Posterior(self.hypothesis, self.posterior.evidence, for_draws=True).density()
         numbers = rng.standard_normal((total, len(self.theta))), rng.random((total, 2))
-        return self.posterior.density().sample(self.theta, bounds, *numbers, _STEPS)[_SETTLING:]
+        return density.sample(self.theta, bounds, *numbers, _STEPS)[_SETTLING:]

@@ -62,9 +62,9 @@ _BELIEFS = {
     "noise step": Belief(0.0, 0.04, 1, 5),
     BEND.role: Belief(0.0, 1.0, 4, 8),
 }
-# A Matern kernel can pass through scatter, so few rows cannot tell its noise from none. A repeated
-# measurement must then be allowed some. Rows that do rule it out easily outweigh the heavy tail.
-_BESIDE_MATERN = _BELIEFS | {"noise": Belief(-3.0, 2.0, 1, 35, is_variance=True)}
+# Few rows cannot tell scatter from structure, so a repeated measurement must be allowed some. Rows
+# that do rule it out outweigh the heavy tail.
+_EXPECTING_SCATTER = _BELIEFS | {"noise": Belief(-3.0, 2.0, 1, 35, is_variance=True)}
 # A turned axis is one more among the inputs.
 _CENTRES = {"turned scale": "scale", "turned second scale": "second scale"}
 _BESIDE_TREND = 3.0  # off the core's log variance, so that a slope goes to the trend
@@ -74,9 +74,9 @@ _DEGREES_AMONG_INPUTS = 3
 class Prior:
     """Its `keys` are the structure's, the strength of any bend, and then the shared centres."""
 
-    def __init__(self, structure: Structure, bends: bool, variance: float) -> None:
+    def __init__(self, structure: Structure, bends: bool, variance: float, scatter: bool) -> None:
         keys, inputs = [*structure.keys, *[BEND] * bends], len(structure.inputs)
-        beliefs = _BESIDE_MATERN if str(structure.family).startswith("matern") else _BELIEFS
+        beliefs = _EXPECTING_SCATTER if scatter else _BELIEFS
         centres = (_CENTRES.get(k.role, k.role) for k in keys if _BELIEFS[k.role].among_inputs)
         shared = [*dict.fromkeys(centres)]
         self.keys = [*keys, *(Key(role, order=0) for role in shared)]
