@@ -62,7 +62,7 @@ def formula(kernel, A):
         columns = [U[:, j] / value[Key(role, j)] for j in inputs]
         for r, row in enumerate(turned):
             axis = sum(log[Key("turn", j, r)] * A[:, j] for j in row)
-            columns.append(axis / value[Key("turned scale", order=r)])
+            columns.append(axis / value[Key(f"turned {role}", order=r)])
         return Matern(nu=nu)(np.transpose(columns))
 
     def amplitude(role, reach=1):
@@ -89,7 +89,7 @@ def formula(kernel, A):
         value[Key("own variance", j)] * R("own scale", [j]) for j in s.additive
     )
     if s.second:
-        signal += value[Key("second variance")] * R("second scale", s.second, 1.5)
+        signal += value[Key("second variance")] * R("second scale", s.second, 1.5, s.turned)
     return signal * amplitude("amplitude", 2) + value.get(Key("noise"), 0) * np.eye(
         len(A)
     ) * amplitude("noise slope")

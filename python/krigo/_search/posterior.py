@@ -101,7 +101,7 @@ class Posterior:
         if hypothesis.transform == "log":
             self._fixed = logarithm(self.data.y, evidence.zero, _LOG_REACH)
         variance = float(np.var(self._fixed.forward(self.data.y))) or 1.0
-        scatter = for_draws or structure.family not in ("gaussian", None)
+        scatter = for_draws or structure.family != "gaussian"
         self.prior = Prior(structure, self._bends, variance, scatter)
         if self._bends:
             self.prior.bounds[len(structure.keys)] = strongest_bends(self.data.y)
