@@ -88,6 +88,7 @@ def parallelism():
         ("Kriging().fit", 300, 1000),
         ("bootstrap", 300),
         ("prediction", 300),
+        ("mixture's prediction", 300),
     )
     large = "Kriging().fit", len(y), lambda: krigo.Kriging().fit(X, y).predict(X[:3])
     for name, rows, call in (*chosen, large):
