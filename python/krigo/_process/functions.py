@@ -72,8 +72,7 @@ def _by_chunks(
 ) -> list[Result]:
     """The chunks' size depends on the model alone, and not on the threads."""
     size = min(process.rows_at_a_time, _HELD // count) or min(_CACHED // count, 8192)
-    together = process.model.kernel.native and not process.rows_at_a_time
-    return map_tasks(work, [*gen_batches(rows, size)], side_by_side=together)
+    return map_tasks(work, [*gen_batches(rows, size)], side_by_side=process.shares_threads)
 
 
 def _prior(model: Model) -> WavePrior | AnchoredPrior:

@@ -1,6 +1,6 @@
 """A weighted mixture of processes for one target, each under its own transform of the response."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from krigo import _core
 from krigo._base.data import renumbered
 from krigo._base.memory import require_memory
+from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Data, Model
 from krigo._model.transform import IDENTITY, Transform, holding, transformed
@@ -22,7 +23,7 @@ from krigo._process.outputs import checked_outputs
 from krigo._process.process import FEWER_ROWS, Process
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
 
-_BUFFER = 2**16  # means, and as many stds, that are held at a time
+_BUFFER = 2**17  # means, and as many stds, that a thread holds at a time
 
 
 class Component(NamedTuple):
@@ -144,9 +145,13 @@ class Mixture(Predictive):
     def _narrowing(self, moments: Floats) -> Floats | float:
         return narrowing(self._excess(moments[0]), moments[1])[0] if self._has_limits else 1.0
 
-    def _chunks(self, rows: int) -> Iterator[slice]:
-        size = max(1024, _BUFFER // len(self._parts), self.components[0].process.rows_at_a_time)
-        return (slice(first, first + size) for first in range(0, rows, size))
+    def _by_chunks(self, work: Callable[[slice], None], rows: int) -> None:
+        process = self.components[0].process
+        size = max(1024, _BUFFER // len(self._parts), process.rows_at_a_time)
+        if rows <= size:
+            return work(slice(None))
+        chunks = [slice(first, first + size) for first in range(0, rows, size)]
+        map_tasks(work, chunks, side_by_side=process.shares_threads)
 
     def widened(self, means: Floats, stds: Floats) -> tuple[Floats, Floats]:
         """From rows for the components, to those for the parts."""
@@ -205,10 +210,13 @@ class Mixture(Predictive):
 
         def predict(X: Rows, spread: int, mean_out: Any, spread_out: Any) -> Any:
             X, mean, std = checked_outputs(X, self.width, 1, dtype, spread, mean_out, spread_out)
-            for rows in self._chunks(len(X)):
+
+            def write(rows: slice) -> None:
                 mean[rows], found = self.chunk_moments(X[rows], spread, calls, dtype)
                 if spread != MEAN_ONLY:
                     std[rows] = found
+
+            self._by_chunks(write, len(X))
             return (mean, std, False) if spread else mean
 
         if dtype is np.float64:
@@ -218,8 +226,11 @@ class Mixture(Predictive):
     def quantiles(self, X: Rows, levels: Floats, noisy: bool) -> Floats:
         _core.check_queries(X, self.width)
         result = np.empty((len(X), len(levels), 1))
-        for rows in self._chunks(len(X)):
+
+        def write(rows: slice) -> None:
             result[rows, :, 0] = self.chunk_quantiles(X[rows], levels, noisy)
+
+        self._by_chunks(write, len(X))
         return result
 
     def covariance(self, X: Rows, noisy: bool) -> Floats:
@@ -238,8 +249,11 @@ class Mixture(Predictive):
     def gradient(self, X: Rows, spread: int) -> Sequence[Floats]:
         assert spread != LATENT  # its components give that
         slopes, with_std = np.zeros((2, *X.shape, 1)), spread == NOISY
-        for rows in self._chunks(len(X)):
+
+        def write(rows: slice) -> None:
             slopes[:, rows, :, 0] = self.response.physical_steps(self._slopes(X[rows], with_std))
+
+        self._by_chunks(write, len(X))
         return [*slopes[: 1 + with_std]]
 
     def _slopes(self, X: Rows, with_std: bool) -> Floats:

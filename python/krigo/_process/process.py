@@ -97,6 +97,11 @@ class Process(Predictive):
         """The fewest queries that are worth a call of their own."""
         return 0
 
+    @property
+    def shares_threads(self) -> bool:
+        """Whether chunks of queries gain from running side by side."""
+        return self.model.kernel.native and not self.rows_at_a_time
+
     def posterior(self) -> Any:
         if self._posterior is None:
             self._posterior = self._bind()
