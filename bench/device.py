@@ -52,8 +52,10 @@ class Theirs(gpytorch.models.ExactGP):
     def forward(self, X):
         return gpytorch.distributions.MultivariateNormal(X.new_zeros(len(X)), self.covariance(X))
 
-    def predict(self, Q, std, entries, cached):
-        """In chunks of so many covariances. `cached` keeps the inverse of the exact factor."""
+    def predict(self, Q, std, chunk, cached):
+        """It forms the covariance among a chunk's queries too.
+
+        `cached` keeps the inverse of the exact factor."""
         with ExitStack() as stack:
             for setting in (
                 torch.no_grad(),
@@ -63,15 +65,38 @@ class Theirs(gpytorch.models.ExactGP):
                 settings.fast_pred_var(cached),
             ):
                 stack.enter_context(setting)
-            found = map(self, Q.split(entries // len(self.train_targets)))
+            found = map(self, Q.split(chunk))
             if not std:
                 return torch.cat([each.mean for each in found])
             means, variances = zip(*((each.mean, each.variance) for each in found), strict=True)
             return torch.cat(means), (torch.cat(variances) + NOISE).sqrt()
 
+    @torch.no_grad()
+    def timed_by_hand(self, Q, std):
+        """Its kernel alone, with the algebra written in PyTorch and the factor inverted before."""
+        (X,), y = self.train_inputs, self.train_targets
+        identity = torch.eye(len(y)).to(X)
+        factor = torch.linalg.cholesky(self.covariance(X).to_dense() + NOISE * identity)
+        root = torch.linalg.solve_triangular(factor, identity, upper=False).T.contiguous()
+        alpha = root @ (y @ root)
+
+        def of_chunk(chunk):
+            k = self.covariance(chunk, X).to_dense()
+            if not std:
+                return (k @ alpha,)
+            return k @ alpha, (1.5 + NOISE - (k @ root).square().sum(1)).sqrt()
+
+        def predict():
+            found = tuple(
+                map(torch.cat, zip(*map(of_chunk, Q.split(2**27 // len(y))), strict=True))
+            )
+            return found if std else found[0]
+
+        return timed(predict)
+
     def timed_at_its_best(self, Q, std):
-        options = product((2**26, 2**28), (False, True)[: 1 + std])
-        trial = Q[: 2**29 // len(self.train_targets)]
+        options = product((2048, 4096, 8192, 16384), (False, True)[: 1 + std])
+        trial = Q[: 2**15]
         best = min(options, key=lambda each: timed(partial(self.predict, trial, std, *each), 1)[0])
         return timed(partial(self.predict, Q, std, *best))
 
@@ -92,19 +117,26 @@ def rows():
         predict = model.fit(X, y).predictor(device="cuda")
         ours, result = timed(partial(predict, resident, std))
         travelling, from_host = timed(partial(predict, Q, std))
-        theirs, expected = Theirs(X, y, family).timed_at_its_best(resident, std)
+        peer = Theirs(X, y, family)
+        theirs, expected = peer.timed_at_its_best(resident, std)
+        by_hand, also = peer.timed_by_hand(resident, std)
         torch.cuda.empty_cache()
         agree(on_host(result), on_host(expected), 1e-8)
+        agree(on_host(result), on_host(also), 1e-8)
         agree(on_host(result), from_host)
         agree(predict(Q[:5000], std), model.predict(Q[:5000], std))
-        single = timed(partial(model.predictor(np.float32), resident, std))[0]
+        try:
+            single = Seconds(timed(partial(model.predictor(np.float32), resident, std))[0])
+        except ValueError:
+            single = "refused"
         yield {
             "rows": n,
             "kernel": family,
             "work": "mean, std" if std else "mean",
             "krigo": Seconds(ours),
             "GPyTorch": against(ours, theirs, 2 if std else 10),
+            "its kernel, by hand": against(ours, by_hand),
             "of the matrix rate": f"{QUERIES * n**2 / ours / rate:.0%}" if std else "",
             "from NumPy": Seconds(travelling),
-            "float32": Seconds(single),
+            "float32": single,
         }

@@ -223,7 +223,7 @@ LONG_CALLS = {
     "search": lambda model: model.set_params(kernel="auto", optimize=True, n_starts=10_000).fit(
         *sample(500)[:2]
     ),
-    "neighbors": lambda model: model.set_params(n_neighbors=500).fit(*sample(50_000)[:2]),
+    "neighbors": lambda model: model.set_params(n_neighbors=1000).fit(*sample(150_000)[:2]),
     "update": lambda model: model.update(*sample(15_000, seed=1)[:2]),
     "functions": lambda model: model.sample_functions(20)(np.zeros((5 * 10**6, 3))),
     "exceedance": lambda model: krigo.exceedance(
