@@ -4,6 +4,7 @@ It is cut into cuBLAS's matrix products, around small substitutions. With this m
 sides, cuBLAS's own trsm has two thirds of that speed at 2,000 rows, and under half at 500.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -35,22 +36,24 @@ class Solver:
         def rows(first: int) -> int:
             return int(sides.data.ptr + size * first * m)
 
-        def solve(first: int, end: int) -> None:
-            if end - first == LEAF:
+        for first, middle, end in _steps(0, n // LEAF):
+            if middle == first:
                 operands = np.int64(block(first, first)), np.int32(n), np.int64(rows(first))
                 counts = np.int32(m), np.int32(subtracted - first)
-                return for_each_row(self._substitute, m, *operands, *counts, variances)
-            middle = first + LEAF * _first_part((end - first) // LEAF)
-            solve(first, middle)
-            # All is in row order, so cuBLAS sees the transposes.
-            product = rows(first), m, block(middle, first), n
-            shape = m, end - middle, middle - first
-            self._multiply(handle, plain, plain, *shape, minus, *product, plus, rows(middle), m)
-            solve(middle, end)
-
-        solve(0, n)
+                for_each_row(self._substitute, m, *operands, *counts, variances)
+            else:  # all is in row order, so cuBLAS sees the transposes
+                shape = m, end - middle, middle - first
+                product = rows(first), m, block(middle, first), n
+                self._multiply(handle, plain, plain, *shape, minus, *product, plus, rows(middle), m)
 
 
-def _first_part(leaves: int) -> int:
-    """About half. In fours where there are many, since cuBLAS works in tiles of 128."""
-    return (leaves + 4) // 8 * 4 if leaves > 4 else (leaves + 1) // 2
+def _steps(first: int, leaves: int) -> Iterator[tuple[int, int, int]]:
+    """Rows first .. middle are taken out of middle .. end; if there are none, a leaf is solved."""
+    if leaves == 1:
+        yield first, first, first + LEAF
+        return
+    # About half. In fours where there are many, since cuBLAS works in tiles of 128.
+    ahead = (leaves + 4) // 8 * 4 if leaves > 4 else (leaves + 1) // 2
+    yield from _steps(first, ahead)
+    yield first, first + ahead * LEAF, first + leaves * LEAF
+    yield from _steps(first + ahead * LEAF, leaves - ahead)
