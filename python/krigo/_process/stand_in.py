@@ -71,8 +71,8 @@ def _description(kernel: Kernel, X: Floats) -> tuple[Description, float]:
     if type(kernel) is WhiteKernel:
         return ("constant", 0.0, False), 0.0
     if type(kernel) in (Sum, Product):
-        parts, misfits = zip(_description(kernel.k1, X), _description(kernel.k2, X), strict=True)
-        return ("sum" if type(kernel) is Sum else "product", *parts), max(misfits)
+        (left, first), (right, second) = _description(kernel.k1, X), _description(kernel.k2, X)
+        return ("sum" if type(kernel) is Sum else "product", left, right), max(first, second)
     if type(kernel) is OnColumns:
         inner, misfit = _description(kernel.kernel, X[:, kernel._positions()])
         return ("columns", inner, kernel._positions()), misfit
