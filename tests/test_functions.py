@@ -50,6 +50,8 @@ def test_kernels_without_a_spectrum(kernel):
     close_pairs = np.vstack([QUERIES[:5] + 0.003, 40 * QUERIES[:5] + 0.1])
     model = GaussianProcessRegressor(kernel, optimizer=None).fit(X, Y)
     matches(model, np.vstack([ANYWHERE, close_pairs]))
+    std = model.predict(ANYWHERE, True, include_noise=False)[1]
+    np.testing.assert_allclose(model.sample_functions(1000)(ANYWHERE).std(axis=1), std, rtol=0.1)
 
 
 @pytest.mark.heavy
