@@ -88,7 +88,5 @@ class ExactProcess(Process):
         return np.asarray(self.solution.factor.inverse() - np.einsum("ki,kj->ij", H, H))
 
     def left_out_in_ways(self, groups: Indices, nearby: bool = False) -> tuple[Floats, Floats]:
-        require_exact_memory(
-            self.rows, 2 if np.bincount(groups.ravel()).max() == len(groups) == 1 else 5
-        )
+        require_exact_memory(self.rows, 2 if np.all(np.diff(np.sort(groups))) else 5)
         return self.solution.leave_out(groups)
