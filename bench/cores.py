@@ -80,18 +80,21 @@ def busy():
             }
 
 
-def parallelism():
+def parallel_cases():
     X, y = synthetic(100_000, 3)
-    chosen = cases(
+    yield from cases(
         ("likelihood", 2000, 4000),
         ("classical fit", 300),
         ("Kriging().fit", 300, 1000),
         ("bootstrap", 300),
-        ("prediction", 300),
+        ("prediction", 300, 2000),
         ("mixture's prediction", 300),
     )
-    large = "Kriging().fit", len(y), lambda: krigo.Kriging().fit(X, y).predict(X[:3])
-    for name, rows, call in (*chosen, large):
+    yield "Kriging().fit", len(y), lambda: krigo.Kriging().fit(X, y).predict(X[:3])
+
+
+def parallelism():
+    for name, rows, call in parallel_cases():
         expected = call()
         _core.start_span()
         found = call()

@@ -2,8 +2,7 @@
 
 from threadpoolctl import threadpool_limits
 
-import krigo
-from bench.cores import cases
+from bench.cores import parallel_cases
 from bench.problems import Flash, synthetic
 from bench.timing import Seconds, against, agree, timed
 
@@ -16,17 +15,7 @@ def flash(name, rows):
 
 
 def rows():
-    X, y = synthetic(100_000, 3)
-    chosen = cases(
-        ("likelihood", 2000, 4000),
-        ("classical fit", 300),
-        ("Kriging().fit", 300, 1000),
-        ("bootstrap", 300),
-        ("prediction", 300, 2000),
-        ("mixture's prediction", 300),
-    )
-    large = "Kriging().fit", len(y), lambda: krigo.Kriging().fit(X, y).predict(X[:3])
-    for name, size, call in (*chosen, large):
+    for name, size, call in parallel_cases():
         with threadpool_limits(1):
             alone, expected = timed(call)
         together, found = timed(call)
