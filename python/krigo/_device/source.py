@@ -8,6 +8,7 @@ from krigo import _core
 
 OPTIONS = "--std=c++20", "--device-as-default-execution-space"
 WARPS = 8
+LEAF = 32  # rows of a substitution that a thread holds in registers
 
 
 def together(tree: _core.KernelTree) -> int:
@@ -20,7 +21,7 @@ def _precision(dtype: Any) -> str:
 
 
 def rows_source(dtype: Any) -> str:
-    return _precision(dtype) + _core.rows_source
+    return f"{_precision(dtype)}constexpr int leaf = {LEAF};\n{_core.rows_source}"
 
 
 def covariance_source(tree: _core.KernelTree, dtype: Any) -> str:
