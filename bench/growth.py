@@ -9,7 +9,9 @@ import pandas as pd
 import krigo
 from bench.problems import rmse, table
 from bench.timing import Seconds, once
+from krigo._auto.attributes import leading, some_rows
 from krigo._process.exact import EXACT
+from krigo._search.climb import climb
 
 R = np.random.default_rng
 COMPARED = 20_000
@@ -81,15 +83,28 @@ def exact_means(model, Q):
     return exact.predicting()(model._queries(Q, vars(model)), 0, None, None)
 
 
+def exact_noise(model):
+    """The noise's std, over that at the exact likelihood's optimum in all hyperparameters."""
+    ours, X = leading(model._fitted).model, some_rows(model._fitted).X
+    theta = ours.kernel.source.theta
+    best = climb(ours, theta[None], theta[:, None] + [-3, 3], tolerance=1.0)[0]
+    own, exact = (
+        np.mean(ours.kernel.with_theta(np.array(each)).white_variance(X))
+        for each in (theta, best.theta)
+    )
+    return f"{np.sqrt(own / exact):.3f}"
+
+
 def rows():
     for name, (problem, sizes) in PROBLEMS.items():
         for n in (1000, *sizes):
             X, y, Q, truth, options, is_noisy = problem(n)
             seconds, model = once(krigo.Kriging(**options).fit, X, y)
             lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=is_noisy).T
-            error, ratio = rmse(model.predict(Q), truth), ""
+            error, ratio, noise = rmse(model.predict(Q), truth), "", ""
             if 10_000 < n <= COMPARED:
                 ratio = f"{error / rmse(exact_means(model, Q), truth):.3f}"
+                noise = exact_noise(model)
             yield {
                 "problem": name,
                 "rows": n,
@@ -99,4 +114,5 @@ def rows():
                 "over exact": ratio,
                 "coverage": f"{np.mean((lower <= truth) & (truth <= upper)):.3f}",
                 "noise": f"{model.noise_variance_**0.5:.3g}",
+                "over that of an exact fit": noise,
             }

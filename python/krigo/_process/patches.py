@@ -53,7 +53,7 @@ class Cells(NamedTuple):
                 [
                     (near.owners * len(X) + near.rows)[kept],
                     rims,
-                    *_thinned(X, metric, centres, size),
+                    *_thinned(X, metric, centres, blocks.rows, size),
                 ]
             )
         )
@@ -125,14 +125,15 @@ def _memberships(X: Floats, metric: Floats, centres: Floats) -> tuple[Indices, I
     return cells, rows, np.argsort(gaps, kind="stable")
 
 
-def _thinned(X: Floats, metric: Floats, centres: Floats, size: int) -> list[Indices]:
-    """The nearest rows of ever thinner samples, as cell * rows + row.
+def _thinned(X: Floats, metric: Floats, centres: Floats, sample: Indices, size: int) -> list[Indices]:
+    """The nearest rows of ever thinner samples, as cell * rows + row. Those are even, since the
+    first `sample` has all the rows block by block.
 
     They bridge the scales between a patch and the inducing points. So rows that crowd along a line
     or at one site cannot hide what a smaller sample would have seen.
     """
-    sample, pairs = np.random.default_rng(0).permutation(len(X)), []
-    while len(sample := sample[: len(sample) // _THINNING]) >= max(_COARSEST, size):
+    pairs = []
+    while len(sample := sample[_THINNING // 2 :: _THINNING]) >= max(_COARSEST, size):
         nearest = sample[_core.nearest_rows(X[sample], metric, centres, size)]
         pairs.append((np.arange(len(centres))[:, None] * len(X) + nearest).ravel())
     return pairs
