@@ -255,7 +255,7 @@ def test_few_rows_allow_for_the_scatter_of_a_repeated_measurement(n, d):
         y, *again = np.sin(5 * X[:, 0]) + X[:, 1:].sum(axis=1) + rng.normal(0, 0.3, (20, n))
         lower, upper = Kriging().fit(X, y).predict_quantiles(X, [0.025, 0.975]).T
         held.append((lower < again) & (again < upper))
-    assert np.mean(held) > 0.8
+    assert np.mean(held) > 0.88
 
 
 @pytest.mark.parametrize("seed", range(3))

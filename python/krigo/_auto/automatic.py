@@ -94,7 +94,7 @@ class Automatic:
         fits = explorer.explore(evidence)
         trials = self._trials(leader(admitted := explorer.admitted(fits)))
         members = map_tasks(
-            trials.validate,
+            lambda each: trials.validate(each.as_member()),
             _shortlist(admitted),
             side_by_side=n <= EXACT_SEARCH_ROWS,
             label="Validating" if settings.verbose else None,

@@ -104,6 +104,13 @@ class Fit:
             )
         return Component(with_least_jitter(condition, model), transform, self.mode.posterior.rows)
 
+    def as_member(self) -> "Fit":
+        """Under the prior that expects scatter."""
+        if self.mode.posterior.expects_scatter or not self.structure.noisy:
+            return self
+        mode = Posterior(self.hypothesis, self.evidence, is_member=True).mode([self.values])
+        return Fit(mode) if mode else self
+
     def hypothesis_for(self, evidence: Evidence) -> Hypothesis:
         """For other rows of the same data, which may rule a logarithm out."""
         rows, transform = (

@@ -82,12 +82,12 @@ class Posterior:
         hypothesis: Hypothesis,
         evidence: Evidence,
         near: Values | None = None,
-        for_draws: bool = False,
+        is_member: bool = False,
     ) -> None:
         """On large data, the inducing points must suit the kernel `near` its mode.
 
-        The prior expects scatter, but for a search with the Gaussian kernel: there it would hold
-        the noise up, and hide the structure of a simulator.
+        Every member of a mixture expects scatter. The search does not with the Gaussian kernel,
+        which is a simulator's: noise would stand in for the structure that it has yet to find.
         """
         self.hypothesis, self.evidence, structure = hypothesis, evidence, hypothesis.structure
         self.rows: Indices = np.arange(len(evidence.data.y))
@@ -101,8 +101,8 @@ class Posterior:
         if hypothesis.transform == "log":
             self._fixed = logarithm(self.data.y, evidence.zero, _LOG_REACH)
         variance = float(np.var(self._fixed.forward(self.data.y))) or 1.0
-        scatter = for_draws or structure.family != "gaussian"
-        self.prior = Prior(structure, self._bends, variance, scatter)
+        self.expects_scatter = is_member or structure.family != "gaussian"
+        self.prior = Prior(structure, self._bends, variance, self.expects_scatter)
         if self._bends:
             self.prior.bounds[len(structure.keys)] = strongest_bends(self.data.y)
         if self.layout and near is not None:
@@ -172,6 +172,5 @@ class Mode:
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         """(count, p) from the posterior."""
         total, bounds = _SETTLING + count, self.posterior.prior.bounds
-        density = Posterior(self.hypothesis, self.posterior.evidence, for_draws=True).density()
         numbers = rng.standard_normal((total, len(self.theta))), rng.random((total, 2))
-        return density.sample(self.theta, bounds, *numbers, _STEPS)[_SETTLING:]
+        return self.posterior.density().sample(self.theta, bounds, *numbers, _STEPS)[_SETTLING:]

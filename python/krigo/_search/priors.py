@@ -64,7 +64,7 @@ _BELIEFS = {
 }
 # Few rows cannot tell scatter from structure, so a repeated measurement must be allowed some. Rows
 # that do rule it out outweigh the heavy tail.
-_EXPECTING_SCATTER = _BELIEFS | {"noise": Belief(-3.0, 2.0, 1, 35, is_variance=True)}
+_EXPECTING_SCATTER = _BELIEFS | {"noise": Belief(-1.5, 1.5, 1, 35, is_variance=True)}
 # A turned axis is one more among the inputs.
 _CENTRES = {"turned scale": "scale", "turned second scale": "second scale"}
 _BESIDE_TREND = 3.0  # off the core's log variance, so that a slope goes to the trend
