@@ -5,6 +5,7 @@
 
 #include "bindings/convert.hpp"
 #include "model/bent_response.hpp"
+#include "model/improvement.hpp"
 
 namespace krigo::bindings {
 namespace {
@@ -83,6 +84,21 @@ py::array distances(const Contiguous<double>& atoms, const Array<double>& shares
     return out;
 }
 
+py::array worth(py::handle means, py::handle stds, int sign, py::handle levels, py::handle noises,
+                py::handle floors, py::handle widenings, py::handle weights) {
+    Keeper keep;
+    const Input centres = keep(means), spreads = keep(stds, centres.rows), of_parts = keep(weights);
+    const Index k = centres.rows;
+    require(k > 0 && spreads.cols == centres.cols && of_parts.cols == 1,
+            "Expected a row of means and of stds for each component.");
+    const Aim aim{
+        sign,    keep(levels, k), keep(noises, k), keep(floors, k), keep(widenings, of_parts.rows),
+        of_parts};
+    py::array_t<double> out({1 + 2 * k, centres.cols});
+    without_gil([&, view = view_of<double>(out)] { improvement(aim, centres, spreads, view); });
+    return out;
+}
+
 } // namespace
 
 void bind_mixture(py::module_& module) {
@@ -115,6 +131,8 @@ void bind_mixture(py::module_& module) {
              "weights"_a, "transforms"_a)
         .def("moments", moments)
         .def("quantiles", quantiles);
+    module.def("improvement", worth, "means"_a, "stds"_a, "sign"_a, "levels"_a, "noises"_a,
+               "floors"_a, "widenings"_a, "weights"_a);
     module.def("mean_distances", distances);
 }
 

@@ -204,6 +204,16 @@ def embedding_bytes(
     """The kernel's features and their terms, and the trend's monomials."""
 
 def mixture_bytes(mixture: Mixture, /) -> Rows: ...
+def improvement(
+    means: Floats,
+    stds: Floats,
+    sign: int,
+    levels: Floats,
+    noises: Floats,
+    floors: Floats,
+    widenings: Floats,
+    weights: Floats,
+) -> Floats: ...
 def mean_distances(atoms: Floats, shares: Floats, /) -> Floats: ...
 def check_queries(X: Rows, inputs: int, /) -> None: ...
 def result_array(given: Any, rows: int, targets: int, single: bool, /) -> Rows: ...

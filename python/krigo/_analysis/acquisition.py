@@ -1,12 +1,8 @@
-"""What one more run at a row is worth, as a logarithm, with its gradient.
-
-Each part of the mixture is normal in its own z. A run of noise v moves the mean there by a step of
-std s^2 / sqrt(s^2 + v), which is s itself without noise, and nothing at a row that is well known.
-"""
+"""What one more run at a row is worth, as a logarithm, with its gradient."""
 
 import numpy as np
-from scipy.special import erfcx
 
+from krigo import _core
 from krigo._base.typing import Floats, Rows
 from krigo._model.jitter import with_least_jitter
 from krigo._model.noise import Noise
@@ -16,17 +12,6 @@ from krigo._process.protocol import LATENT
 
 _ROUNDING = 1e-8  # of the response's std
 _BELIEVED = 1e-4  # of the variance at a pending run: the noise with which it is taken as done
-
-
-def _log_improvement(t: Floats) -> tuple[Floats, Floats]:
-    """log(phi(t) + t Phi(t)) and its derivative, far into the tail (Ament and others 2023)."""
-    near = np.minimum(t, 20)
-    ratio = np.sqrt(np.pi / 2) * erfcx(-near / np.sqrt(2))  # Phi / phi
-    rest = np.where(t < -1e4, 1 / np.minimum(t, -1) ** 2, 1 + near * ratio)
-    value = np.log(rest) - near**2 / 2 - np.log(2 * np.pi) / 2
-    return value + np.log(np.maximum(t, 20) / 20), np.where(
-        t > 20, 1 / np.maximum(t, 20), ratio / rest
-    )
 
 
 def typical_noise(process: Process) -> float:
@@ -86,27 +71,15 @@ class Acquisition:
             )
 
     def __call__(self, X: Rows, with_slopes: bool = False) -> tuple[Floats, Floats]:
-        mixture, count = self._mixture, len(self._processes)
-        mean, std = np.empty((2, count, len(X)))
+        mean, std = np.empty((2, len(self._processes), len(X)))
         for k, process in enumerate(self._processes):
             process.predicting()(X, LATENT, mean[k], std[k])
-        std += self._floors
-        unseen = self._noises / (std**2 + self._noises)
-        offset, step = mixture.widened(mean - self._levels, std * np.sqrt(1 - unseen + 1e-300))
-        t = (self._sign or 1) * offset / step
-        value, slope = _log_improvement(t) if self._sign else (-(t**2) / 2, -t)
-        value += np.log(step * self._weights)
-        shares = np.exp(value - (top := value.max(axis=0)))
-        worth = top + np.log(total := shares.sum(axis=0))
+        aim = self._sign, self._levels, self._noises, self._floors
+        found = _core.improvement(mean, std, *aim, self._mixture.widenings, self._weights)
         if not with_slopes:
-            return worth, np.empty(0)
-        by_mean, by_log_step = (
-            (each * shares / total).reshape(-1, count, len(X)).sum(axis=0)
-            for each in (slope * (self._sign or 1) / step, 1 - slope * t)
-        )
+            return found[0], np.empty(0)
         slopes = np.array([each.gradient(X, LATENT) for each in self._processes])[..., 0]
-        chain = np.array([by_mean, by_log_step * (1 + unseen) / std])
-        return worth, np.einsum("akm,kamd->md", chain, slopes)
+        return found[0], np.einsum("akm,kamd->md", found[1:].reshape(2, *mean.shape), slopes)
 
 
 def most_telling(

@@ -226,7 +226,7 @@ class _Planner:
             return -np.arcsinh(drops).sum(), -np.ravel(slopes / np.hypot(1, drops)[:, None])
 
         top = worth(self._points(domain.rows(starts)))[0].max()
-        options = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-5}
+        options = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-4}
         with serial_blas():
             found = minimize(
                 loss, starts[:, free].ravel(), jac=True, bounds=Bounds(0, 1), options=options

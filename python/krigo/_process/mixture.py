@@ -102,7 +102,7 @@ class Mixture(Predictive):
             for each in components
         ]
         self.part_weights = np.array([each.weight for each in parts])
-        self._widenings = np.array([[each.widening] for each in parts])
+        self.widenings = np.array([[each.widening] for each in parts])
         self._rates = np.array([[each.transform.rate] for each in parts])
         self._is_bent = bool(self._rates.any())
         self._core = _core.Mixture(self.part_weights.tolist(), [each.transform for each in parts])
@@ -156,7 +156,7 @@ class Mixture(Predictive):
     def widened(self, means: Floats, stds: Floats) -> tuple[Floats, Floats]:
         """From rows for the components, to those for the parts."""
         cases = self._cases
-        return np.concatenate([means] * cases), np.concatenate([stds] * cases) * self._widenings
+        return np.concatenate([means] * cases), np.concatenate([stds] * cases) * self.widenings
 
     def _normals(
         self, X: Rows, spread: int, calls: Sequence[Predict] = (), dtype: Any = np.float64
@@ -200,7 +200,7 @@ class Mixture(Predictive):
         """A twin whose chunks are another library's arrays, with a stand-in for the core."""
         twin = copy(self)
         twin._core = mixing(self._core)
-        twin._widenings, twin._rates = convert(self._widenings), convert(self._rates)
+        twin.widenings, twin._rates = convert(self.widenings), convert(self._rates)
         return twin
 
     def predicting(self, dtype: Any = np.float64) -> Predict:

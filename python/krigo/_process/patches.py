@@ -125,7 +125,9 @@ def _memberships(X: Floats, metric: Floats, centres: Floats) -> tuple[Indices, I
     return cells, rows, np.argsort(gaps, kind="stable")
 
 
-def _thinned(X: Floats, metric: Floats, centres: Floats, sample: Indices, size: int) -> list[Indices]:
+def _thinned(
+    X: Floats, metric: Floats, centres: Floats, sample: Indices, size: int
+) -> list[Indices]:
     """The nearest rows of ever thinner samples, as cell * rows + row. Those are even, since the
     first `sample` has all the rows block by block.
 

@@ -6,6 +6,7 @@ matters pays for standing out.
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from math import log
 from statistics import median
 from typing import NamedTuple
@@ -71,37 +72,42 @@ _BESIDE_TREND = 3.0  # off the core's log variance, so that a slope goes to the 
 _DEGREES_AMONG_INPUTS = 3
 
 
+@lru_cache(256)
+def _tabulated(
+    own: tuple[Key, ...], inputs: int, scatter: bool
+) -> tuple[list[Key], dict[int, list[int]], Floats]:
+    """All the keys, the positions under each shared centre, and the beliefs at unit variance."""
+    beliefs = _EXPECTING_SCATTER if scatter else _BELIEFS
+    centres = (_CENTRES.get(k.role, k.role) for k in own if _BELIEFS[k.role].among_inputs)
+    shared = [*dict.fromkeys(centres)]
+    keys = [*own, *(Key(role, order=0) for role in shared)]
+    children = {i: list[int]() for i in range(len(own), len(keys))}
+    rows = []
+    for i, key in enumerate(keys):
+        belief = beliefs[key.role]
+        typical = belief.centre + belief.by_inputs * log(max(inputs, 1))
+        typical -= _BESIDE_TREND * (key.role == "variance" and Key("trend variance") in own)
+        spread = belief.scale, belief.degrees, -1
+        if belief.among_inputs and i < len(own):
+            parent = len(own) + shared.index(_CENTRES.get(key.role, key.role))
+            spread = belief.among_inputs, _DEGREES_AMONG_INPUTS, parent
+            children[parent].append(i)
+        rows.append((*spread, typical, belief.bound, belief.is_variance))
+    return keys, children, np.transpose(rows)
+
+
 class Prior:
     """Its `keys` are the structure's, the strength of any bend, and then the shared centres."""
 
     def __init__(self, structure: Structure, bends: bool, variance: float, scatter: bool) -> None:
-        keys, inputs = [*structure.keys, *[BEND] * bends], len(structure.inputs)
-        beliefs = _EXPECTING_SCATTER if scatter else _BELIEFS
-        centres = (_CENTRES.get(k.role, k.role) for k in keys if _BELIEFS[k.role].among_inputs)
-        shared = [*dict.fromkeys(centres)]
-        self.keys = [*keys, *(Key(role, order=0) for role in shared)]
-        log_inputs, log_variance = log(max(inputs, 1)), log(variance)
-        rows: list[tuple[float, ...]] = []
-        for key in self.keys:
-            belief = beliefs[key.role]
-            typical = (
-                belief.centre + belief.by_inputs * log_inputs + belief.is_variance * log_variance
-            )
-            typical -= _BESIDE_TREND * (key.role == "variance" and Key("trend variance") in keys)
-            own = typical, belief.scale, belief.degrees, -1
-            if belief.among_inputs and len(rows) < len(keys):
-                own = (
-                    0.0,
-                    belief.among_inputs,
-                    _DEGREES_AMONG_INPUTS,
-                    len(keys) + shared.index(_CENTRES.get(key.role, key.role)),
-                )
-            rows.append((*own, typical, belief.bound))
-        self.centre, self.scale, self.degrees, self.parent, self.typical, reach = np.transpose(rows)
-        self.bounds = np.clip(self.typical[:, None] + reach[:, None] * (-1, 1), -LIMIT, LIMIT)
-        self._children = {
-            i: [j for j, row in enumerate(rows) if row[3] == i] for i in range(len(keys), len(rows))
-        }
+        own = (*structure.keys, *[BEND] * bends)
+        self.keys, self._children, table = _tabulated(own, len(structure.inputs), scatter)
+        self.scale, self.degrees, self.parent, typical, reach, is_variance = table
+        self.typical = typical + is_variance * log(variance)
+        self.centre = np.where(self.parent < 0, self.typical, 0)
+        self.bounds = np.empty((len(self.keys), 2))
+        np.maximum(self.typical - reach, -LIMIT, out=self.bounds[:, 0])
+        np.minimum(self.typical + reach, LIMIT, out=self.bounds[:, 1])
 
     def start(self, values: Mapping[Key, float]) -> Floats:
         """Theta from the values that are known. A shared centre lies amid its role's."""
