@@ -25,7 +25,7 @@ def earns_its_place(step: str, richer: Fit, base: Fit) -> bool:
     """
     evidence, n = richer.log_evidence - base.log_evidence, len(base.evidence.data.y)
     added = len(richer.values) - len(base.values)
-    if base.evidence.layout and evidence < _worthwhile(base) * (added > 0):
+    if base.evidence.layout and evidence < _worthwhile(base) * (added > 0 or step == "outliers"):
         return False
 
     def score() -> float:

@@ -62,6 +62,8 @@ class Automatic:
         ways = ways_to_leave_out(
             evidence.data.X, evidence.sites, settings.columns, best.structure.sites
         )
+        close = np.sort(best.solved().close)
+        ways = [way if way.inputs else way._replace(rows=close) for way in ways]
         return Trials(evidence, ways, np.random.default_rng(settings.seed))
 
     def fit_large(self, job: tuple[Target, Choice | None]) -> tuple[Choice, Mixture]:

@@ -19,6 +19,7 @@ from krigo._search.posterior import Evidence, Hypothesis, Mode, Posterior, Value
 from krigo.kernels._structured import part_names
 
 ERROR_RATE = 0.01  # the prior share of rows that are gross errors
+_CLOSE_ROWS = 20_000
 _LEVELS = np.arange(0.025, 1, 0.05)
 _SCORES = ndtri(_LEVELS)
 
@@ -50,11 +51,12 @@ class _Solved(NamedTuple):
     log_likelihood: float
     mean: Floats  # of z at every row, with its site left out
     std: Floats
+    close: Indices  # a fair sample of the rows, whose leave-out is the closest
 
 
 class Fit:
     def __init__(self, mode: Mode, is_final: bool = False) -> None:
-        """On large data, only the final one is worth a close leave-out."""
+        """On large data, only the final one is worth a close leave-out, and of some rows alone."""
         self.mode, self.evidence = mode, mode.posterior.evidence
         self.hypothesis, self.values = mode.hypothesis, mode.values
         self.structure, self._is_final = self.hypothesis.structure, is_final
@@ -64,14 +66,19 @@ class Fit:
         """On first use, since the evidence alone rules many fits out."""
         if self._solved is None:
             at_mode = self.component()
-            process = at_mode.process
+            process, close = at_mode.process, np.arange(len(self.evidence.sites))
             if self._is_final and isinstance(process, ApproximateProcess):
-                at_mode = at_mode._replace(process=process.widened())
+                wide = process.widened(every := max(process.rows // _CLOSE_ROWS, 1))
+                at_mode, sizes = at_mode._replace(process=wide), np.diff(wide.layout.blocks.bounds)
+                is_wide = sizes[wide.layout.blocks.labels] > sizes.max() / 2
+                close = np.append(at_mode.rows[is_wide], np.delete(close, at_mode.rows)[::every])
             mean, std = at_mode.left_out(
                 self.evidence.data.X, self.evidence.sites[None], nearby=True
             )
             likelihood = process.solution.log_likelihood
-            self._solved = _Solved(process.model, at_mode.transform, likelihood, mean[0], std[0])
+            self._solved = _Solved(
+                process.model, at_mode.transform, likelihood, mean[0], std[0], close
+            )
         return self._solved
 
     @property

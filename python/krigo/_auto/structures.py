@@ -21,6 +21,7 @@ from krigo._auto.moves import (
 from krigo._auto.outliers import without_outliers
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats
+from krigo._process.approximate import Approximation
 from krigo._process.exact import EXACT_SEARCH_ROWS
 from krigo._search.posterior import Evidence, Hypothesis, Posterior, Values
 from krigo._search.starts import Landscape
@@ -194,6 +195,14 @@ class Explorer:
             skipped = skipped - _ALWAYS | refused
         return [*found.values()]
 
+    def _beyond_the_subset(self, best: Fit, evidence: Evidence) -> Fit | None:
+        """The search goes on with all the rows, under the approximation for large data."""
+        rough = evidence._replace(layout=Approximation().layout(best.model.kernel, evidence.data))
+        if (start := fit(best.hypothesis_for(rough), rough, [best.values])) is None:
+            return None
+        found = leader(self.stepwise([start], {"rougher", "smoother"}))
+        return None if found is start else found
+
     def _on_all_rows(self, fits: Sequence[Fit], evidence: Evidence) -> list[Fit]:
         """Fits of a subset can miss short-range structure, so plain ones start short too."""
         short, best = self.fresh_starts(evidence, 2)[1], leader(self.admitted(fits))
@@ -208,6 +217,8 @@ class Explorer:
         for each in (each for each in promising if not each.is_plain):
             starts = [each.values, *[{**each.values, **short}] * self.freedom.hints.is_series]
             steps.append(partial(fit, each.hypothesis_for(evidence), evidence, starts))
+        if further := self._beyond_the_subset(best, evidence):
+            steps.append(partial(fit, further.hypothesis, evidence, [further.values]))
         whole = [*filter(None, self.run(steps, "Fitting all rows", evidence))]
         if self.freedom.outliers:
             base = leader(self.admitted(whole))

@@ -168,13 +168,13 @@ class ApproximateProcess(Process):
             return self._left_out_in_folds(groups)
         return wide._left_out_in_blocks(groups)
 
-    def widened(self) -> "ApproximateProcess":
-        """With blocks so large that few rows are at an edge, for leaving rows out within them."""
+    def widened(self, every: int = 1) -> "ApproximateProcess":
+        """With blocks so large that few rows are at an edge, for leaving rows out within them.
+        One in `every` is made so."""
         if not self.method.patched or (count := -(-_LEAVING_ROWS // self.method.size)) == 1:
             return self
-        return self.method.condition(
-            self.model, self.layout._replace(blocks=self.layout.blocks.merged(count))
-        )
+        wide = self.layout.blocks.merged(count, every)
+        return self.method.condition(self.model, self.layout._replace(blocks=wide))
 
     def _left_out_in_folds(self, groups: Indices) -> tuple[Floats, Floats]:
         labels = np.unique(groups, return_inverse=True)[1]

@@ -45,8 +45,11 @@ class Lists(NamedTuple):
         parts = (bounds for bounds in (self.bounds[: at + 1], self.bounds[at:]) if len(bounds) > 1)
         return [type(self)(self.rows[each[0] : each[-1]], each - each[0]) for each in parts]
 
-    def merged(self, count: int) -> Self:
-        return self._replace(bounds=np.append(self.bounds[:-1:count], len(self.rows)))
+    def merged(self, count: int, every: int = 1) -> Self:
+        """Runs of `count` lists become one; only every so many-th run does."""
+        runs, places = np.divmod(np.arange(len(self.bounds) - 1), count)
+        starts = self.bounds[:-1][(places == 0) | (runs % every > 0)]
+        return self._replace(bounds=np.append(starts, len(self.rows)))
 
 
 class Layout(NamedTuple):
