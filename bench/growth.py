@@ -11,7 +11,7 @@ from bench.problems import rmse, table
 from bench.timing import Seconds, once
 from krigo._auto.attributes import leading, some_rows
 from krigo._process.exact import EXACT
-from krigo._search.climb import climb
+from krigo._process.likelihood import likelihood
 
 R = np.random.default_rng
 COMPARED = 20_000
@@ -84,15 +84,13 @@ def exact_means(model, Q):
 
 
 def exact_noise(model):
-    """The noise's std, over that at the exact likelihood's optimum in all hyperparameters."""
-    ours, X = leading(model._fitted).model, some_rows(model._fitted).X
-    theta = ours.kernel.source.theta
-    best = climb(ours, theta[None], theta[:, None] + [-3, 3], tolerance=1.0)[0]
-    own, exact = (
-        np.mean(ours.kernel.with_theta(np.array(each)).white_variance(X))
-        for each in (theta, best.theta)
-    )
-    return f"{np.sqrt(own / exact):.3f}"
+    """The noise's std, over what one Newton step of the exact likelihood makes of it."""
+    (kernel, data, _, _), X = leading(model._fitted).model, some_rows(model._fitted).X
+    theta = kernel.source.theta
+    _, gradient, information = likelihood(kernel, data).evaluate(theta, 2)
+    step = np.linalg.solve(information + np.eye(len(theta)), gradient)  # as under a weak prior
+    exact = kernel.with_theta(theta + step)
+    return f"{np.sqrt(kernel.white_variance(X).mean() / exact.white_variance(X).mean()):.3f}"
 
 
 def rows():
@@ -114,5 +112,5 @@ def rows():
                 "over exact": ratio,
                 "coverage": f"{np.mean((lower <= truth) & (truth <= upper)):.3f}",
                 "noise": f"{model.noise_variance_**0.5:.3g}",
-                "over that of an exact fit": noise,
+                "over exact noise": noise,
             }

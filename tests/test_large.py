@@ -8,7 +8,7 @@ from krigo import Kriging, bootstrap, load, save
 from krigo._auto.gaps import Gaps
 from krigo._base.columns import Columns
 from krigo.kernels import ExpSineSquared, Matern
-from support import C, White, close, held_out, sample, surface, table
+from support import C, White, close, held_out, known_shortfall, sample, surface, table
 
 R = np.random.default_rng
 pytestmark = pytest.mark.heavy
@@ -211,6 +211,25 @@ def test_irish_wind_at_new_stations(days):
     rows = rows[rows.date.isin(np.unique(rows.date)[:days])]
     test = rows.station.isin(["BIR", "SHA"])
     assert held_out(Kriging(), rows[["lon", "lat", "date"]], np.sqrt(rows.knots), test)[0] <= 0.42
+
+
+def test_heaton(request):
+    rows = table("heaton_modis")
+    error, coverage = held_out(Kriging(), rows[["lon", "lat"]], rows.temp, rows.is_test == 1)
+    assert 0.93 <= coverage <= 0.97
+    assert error < 1.63  # GPBoost's, by Vecchia's approximation
+    known_shortfall(request, "the RMSE is 1.5")
+    assert error <= 1.36
+
+
+def test_detail_that_a_subset_cannot_show():
+    def detailed(X):
+        a, b = X.T
+        return 2 * np.sin(4 * a) * np.cos(3 * b) + 0.15 * np.sin(70 * a + 30 * b) * np.cos(50 * b)
+
+    model = Kriging()
+    assert error(model, R(0).random((1800, 2)), detailed, 0.05)[1] >= 0.88
+    assert "second scale" in model.kernel_name_
 
 
 def test_an_exact_fit_past_memory_is_refused():

@@ -8,12 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.integrate import quad
 from scipy.spatial.distance import cdist, pdist
 
 from krigo import (
     GaussianProcessRegressor,
     Kriging,
     ScaledGaussianProcessRegressor,
+    _core,
     load,
     save,
     suggest,
@@ -46,6 +48,16 @@ def test_exploring_takes_the_most_from_the_variance():
         return np.sum(model.predict(Q[:100], return_std=True)[1] ** 2)
 
     close(suggest(EXACT, goal="explore", candidates=Q[:100])[0], min(Q[:100], key=left), 0)
+
+
+@pytest.mark.parametrize("t", [-1000, -20.1, -19.9, -3, 0, 40])
+def test_the_improvement_far_into_the_tail(t):
+    # The integral of s phi(s - t), scaled so that it cannot underflow.
+    unit, top = 1 / max(-t, 1), max(t, 0)
+    integral = quad(lambda s: s * np.exp(t * s - (s**2 + top**2) / 2), 0, top + 50 * unit, epsabs=0)
+    expected = np.log(integral[0] / np.sqrt(2 * np.pi)) + (top**2 - t**2) / 2
+    found = _core.improvement(*np.array([[[t]], [[1.0]]]), 1, *np.zeros((3, 1)), *np.ones((2, 1)))
+    assert found[0, 0] == pytest.approx(expected, abs=1e-8)
 
 
 @pytest.mark.parametrize("sign", [-1, 0, 1])

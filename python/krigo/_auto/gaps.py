@@ -15,7 +15,8 @@ from krigo._process.approximate import Approximation
 from krigo._process.protocol import NOISY
 
 _MOST_INPUTS = 3  # with more, all of space is gaps
-_SHIFTS = ((0.5, 0.0, 0.5), (0.0, 0.5, 0.25), (0.25, 0.75, 0.0))
+# A lattice. One trial's ratio of two losses scatters by about 5%, and good models differ by less.
+_SHIFTS = np.outer(range(1, 8), (1, 3, 5)) % 8 / 8
 _SEEN_ROWS, _KEPT_ROWS, _TRIED_ROWS = 30_000, 8000, 700
 _WIDE = 3.0  # in spacings of the rows
 _SHARES = 0.02, 0.5  # of the rows that a copy of the gaps may hide; more is a design of lines
