@@ -27,7 +27,7 @@ ESTIMATORS = [
 each_estimator = pytest.mark.parametrize("model", ESTIMATORS, ids=lambda m: type(m).__name__)
 
 DAYS = np.arange(0, 120, 3)
-DATES = np.datetime64("2020-01-01") + DAYS
+DATES = np.datetime64("2020-01-01") + DAYS.astype("m8[D]")
 SERIES = np.sin(DAYS / 9) + 0.05 * np.cos(DAYS**2)
 DATED = Kriging("Matern 5/2").fit(DATES[:, None], SERIES)
 IN_DAYS = Kriging("Matern 5/2").fit(DAYS[:, None], SERIES)
@@ -68,9 +68,11 @@ def test_a_moment_is_the_same_in_any_unit(unit, hours):
 
 
 def test_nanoseconds_keep_their_digits():
-    times = np.datetime64("2020-01-01", "ns") + DAYS[:, None]
+    times = np.datetime64("2020-01-01", "ns") + DAYS[:, None].astype("m8[ns]")
     close(
-        clone(DATED).fit(times, SERIES).predict(times + 1), IN_DAYS.predict(DAYS[:, None] + 1), 1e-6
+        clone(DATED).fit(times, SERIES).predict(times + np.timedelta64(1, "ns")),
+        IN_DAYS.predict(DAYS[:, None] + 1),
+        1e-6,
     )
 
 
@@ -101,7 +103,7 @@ def test_durations_beside_numbers_and_in_an_update():
     [lambda t: t[:, None], lambda t: pd.DataFrame({"t": t}), lambda t: pl.DataFrame({"t": t})],
 )
 def test_a_missing_date_is_refused(form):
-    holed = form(np.where(DAYS == 9, np.datetime64("NaT"), DATES).astype("M8[ms]"))
+    holed = form(np.where(DAYS == 9, np.datetime64("NaT", "D"), DATES).astype("M8[ms]"))
     for call in (lambda A: Kriging().fit(A, SERIES), DATED.predict, DATED.predictor()):
         with pytest.raises(ValueError, match=r"NaT\) in row 3"):
             call(holed)
@@ -145,7 +147,7 @@ def test_a_model_of_dates_names_what_is_wrong(bad, cause):
     "groups",
     [
         np.where(DAYS == 9, np.nan, DAYS),
-        np.where(DAYS == 9, np.datetime64("NaT"), DATES),
+        np.where(DAYS == 9, np.datetime64("NaT", "D"), DATES),
         *([*"aba", missing, *"ab" * 18] for missing in (None, np.nan, pd.NA)),
         pd.Series([*"aba", None, *"ab" * 18], dtype="category"),
     ],

@@ -63,7 +63,10 @@ def test_a_noisy_line_goes_on(times):
 
 def test_a_period_near_the_calendars_stays_free():
     hours = np.arange(200)
-    times, f = (np.datetime64("2020-01-01T00") + hours)[:, None], np.sin(2 * np.pi * hours / 25.5)
+    times, f = (
+        (np.datetime64("2020-01-01T00") + hours.astype("m8[h]"))[:, None],
+        np.sin(2 * np.pi * hours / 25.5),
+    )
     model = Kriging().fit(times[:120], f[:120] + R(0).normal(0, 0.05, 120))
     assert np.std(model.predict(times[120:]) - f[120:]) < 0.1
     assert "There is a trend" not in model.summary()

@@ -105,7 +105,7 @@ def test_a_version_2_mixture_opens():
     expected = json.loads((FIXTURES / "version2.json").read_text())
     model = load(FIXTURES / "version2_mixture.krigo")
     x, t, kind = sample(40)[2][:3].T
-    dates = np.datetime64("2020-01-01") + (900 * t).astype(int)
+    dates = np.datetime64("2020-01-01") + (900 * t).astype(int).astype("m8[D]")
     rows = pd.DataFrame({"x": x, "t": dates, "kind": np.where(kind < 0.5, "a", "b")})
     close(model.predict_quantiles(rows, [0.025, 0.5, 0.975]), expected, 1e-6)
 

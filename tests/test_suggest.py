@@ -21,6 +21,7 @@ from krigo import (
     suggest,
 )
 from krigo._analysis.acquisition import Acquisition
+from krigo._process.approximate import Approximation
 from krigo._process.mixture import mixtures
 from krigo.kernels import Matern
 from support import close, differences, sample, surface
@@ -93,6 +94,23 @@ def test_runs_trace_a_contour():
         U = np.vstack([U, suggest(model, SQUARE, 3, goal="contour", threshold=0.5)])
     assert np.median(abs(surface(U[15:]) - 0.5)) < 0.05
     assert np.mean((model.predict(Q) > 0.5) != (surface(Q) > 0.5)) < 0.005
+
+
+@pytest.mark.parametrize("rows", [40, 150])
+def test_a_batch_spreads_along_a_contour_that_is_well_known(rows):
+    U = R(1).random((rows, 2))
+    model = Kriging().fit(U, np.square(U - 0.5).sum(axis=1))
+    runs = suggest(model, SQUARE, 6, goal="contour", threshold=0.09)
+    np.testing.assert_allclose(np.linalg.norm(runs - 0.5, axis=1), 0.3, atol=1e-3)
+    assert pdist(runs).min() > 0.01
+
+
+def test_a_batch_does_not_lay_a_large_model_out_afresh(monkeypatch):
+    U = R(0).random((3000, 2))
+    model = Kriging("Gaussian (RBF)", method="neighbors")
+    model.fit(U, surface(U) + R(1).normal(0, 0.1, len(U)))
+    monkeypatch.delattr(Approximation, "layout")
+    assert pdist(suggest(model, SQUARE, 4)).min() > 0
 
 
 @settings(max_examples=25)

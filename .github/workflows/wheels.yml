@@ -17,10 +17,10 @@ jobs:
         os: [ubuntu-24.04, ubuntu-24.04-arm, windows-2025, macos-15]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Build and test
-        run: pipx run "cibuildwheel>=3,<4" --output-dir wheelhouse
-      - uses: actions/upload-artifact@v4
+        run: pipx run "cibuildwheel>=4.4,<5" --output-dir wheelhouse
+      - uses: actions/upload-artifact@v5
         with:
           name: wheels-${{ matrix.os }}
           path: wheelhouse/*.whl

@@ -3,8 +3,6 @@
 Inputs are named by position or, for a model fitted on a data frame, by column name.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

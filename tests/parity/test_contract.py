@@ -5,6 +5,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,8 +115,8 @@ def test_negative_variances_warn():
 @pytest.mark.parametrize("method", ["_constrained_optimization", "log_marginal_likelihood"])
 def test_subclass_hooks(method):
     def fit(base):
-        def stay(self, objective, theta, bounds):
-            return theta + 0.5, objective(theta + 0.5, eval_gradient=False)
+        def stay(self, obj_func, initial_theta, bounds):
+            return initial_theta + 0.5, obj_func(initial_theta + 0.5, eval_gradient=False)
 
         def penalised(self, theta, eval_gradient=False, clone_kernel=True):
             value, gradient = base.log_marginal_likelihood(self, theta, True, clone_kernel)
@@ -125,6 +126,16 @@ def test_subclass_hooks(method):
         return type("Sub", (base,), {method: hook})(KERNELS["rbf"]).fit(X, y)
 
     close(fit(GaussianProcessRegressor).kernel_.theta, fit(Stock).kernel_.theta, 1e-6)
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+@pytest.mark.parametrize("nu", [2.5, 2.0], ids=["native", "in Python"])
+def test_restarts_on_workers(backend, nu):
+    options = {"alpha": 0.01, "n_restarts_optimizer": 2, "random_state": 0}
+    alone = Stock(Matern(nu=nu), **options).fit(X, y)
+    with joblib.parallel_config(backend):
+        shared = GaussianProcessRegressor(Matern(nu=nu), **options, n_jobs=2).fit(X, y)
+    close(shared.kernel_.theta, alone.kernel_.theta, 1e-4)
 
 
 def test_copies():

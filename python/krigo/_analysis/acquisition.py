@@ -27,6 +27,8 @@ def _believing(process: Process, X: Rows) -> Process:
     mean, std, _ = process.predicting()(X, LATENT, None, None)
     kernel, _, inputs, _ = process.model
     total = _BELIEVED * std**2 + 1e-13 * kernel.variance(inputs(X), noisy=False)
+    # A little more noise may spare an approximation its laying out afresh.
+    total = np.maximum(total, np.minimum(process.least_noise(X), std**2))
     known = Noise.summing_to(total, kernel, inputs(X)).known
     try:
         believing: Process = process.updated(X, mean[:, None], known[:, None])
@@ -57,7 +59,7 @@ class Acquisition:
     def _aim_at(self, levels: Floats) -> None:
         """A step in z counts as the step in y that it makes at the level."""
         weights, self._levels = self._mixture.part_weights[:, None], levels
-        gains = np.array([*map(Component.gain, self._mixture.components, levels)])
+        gains = np.array([*map(Component.gain, self._mixture.components, levels, strict=True)])
         self._weights = weights * np.resize(gains, weights.shape)
 
     def _best(self, X: Rows) -> Floats:

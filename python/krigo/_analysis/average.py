@@ -1,7 +1,5 @@
 """Block kriging: the mean of the function over many rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Predictions from models of resampled rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -171,7 +169,7 @@ class _Resampler:
         if self._refit is None:
             return self._predict(self._model, counts)
         models = (self._refit(np.unique(self._originals[each > 0])) for each in counts)
-        return np.concatenate([*map(self._predict, models, counts[:, None])])
+        return np.concatenate([*map(self._predict, models, counts[:, None], strict=True)])
 
     def _predict(self, model: Model, counts: Indices) -> Floats:
         def attempt(jittered: Model) -> Floats:

@@ -1,7 +1,5 @@
 """An answer with the surrogate's own uncertainty about it."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property

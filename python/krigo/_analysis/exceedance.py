@@ -4,8 +4,6 @@ Given a component's process z, it is G(u) for the margin u = (z - threshold) / n
 distribution of the standardised noise. What is uncertain is z, the component, and the noise's size.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product

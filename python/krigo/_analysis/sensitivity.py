@@ -1,7 +1,5 @@
 """Sobol indices of functions drawn from a model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -114,8 +112,10 @@ def _indices(some: Draws, view: View, domain: Domain, rng: np.random.Generator) 
     f_A, f_B = values(A), values(B)
     found = np.empty((2, domain.width, count))
     # One input at a time, so that the memory does not grow with their number.
-    for j, is_swapped in enumerate(np.eye(domain.width, dtype=bool)):
-        func = {"f_A": f_A, "f_B": f_B, "f_AB": values(np.where(is_swapped, B, A))[None]}
+    for j in range(domain.width):
+        swapped = A.copy()
+        swapped[:, j] = B[:, j]
+        func = {"f_A": f_A, "f_B": f_B, "f_AB": values(swapped)[None]}
         indices = sobol_indices(func=func, n=_POINTS)
         found[:, j] = np.reshape([indices.first_order, indices.total_order], (2, count))
     return found.clip(0, 1)

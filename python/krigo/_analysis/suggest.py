@@ -1,7 +1,6 @@
 """The rows to run next."""
 
-from __future__ import annotations
-
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import Bounds, minimize
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from scipy.stats import qmc
 from sklearn.utils import _safe_indexing, check_scalar
 
@@ -20,12 +20,12 @@ from krigo._base.data import first_equal_rows
 from krigo._base.typing import Floats, Indices, Seed
 from krigo._base.validation import as_threshold, generator
 from krigo._process.mixture import Mixture, Tails, mixtures
-from krigo._process.protocol import LATENT
+from krigo._process.protocol import LATENT, MEAN_ONLY
 
 _SIGNS = {"minimize": -1, "maximize": 1, "contour": 0, "explore": 0}
 _MOST_ROWS, _COMPONENTS = 500, 6
-_POOL, _LOCAL, _STEPS = 1024, 256, 40
-_STARTS = 8, 2  # from an even pool, and from near the best rows
+_POOL, _LOCAL, _STEPS, _NEWTON_STEPS = 1024, 256, 40, 8
+_STARTS = 8, 2  # from an even pool, and from near the best rows or the contour
 _SAME = 1e-5  # of an input's range
 _QUIET = 1e-3  # of the response's variance: with less noise, a second run tells nothing
 
@@ -104,7 +104,7 @@ def _thinned(mixture: Mixture, rng: np.random.Generator) -> Mixture:
         return mixture
     ends = np.cumsum([each.weight for each in components])[:-1]
     picks = np.searchsorted(ends, (np.arange(_COMPONENTS) + rng.random()) / _COMPONENTS)
-    counts = zip(*np.unique(picks, return_counts=True), strict=True)
+    counts = Counter(picks.tolist()).items()
     return mixture.of([components[k]._replace(weight=count / _COMPONENTS) for k, count in counts])
 
 
@@ -142,7 +142,7 @@ class _Planner:
         if not (may_repeat and _has_noise(self._mixture)):
             allowed &= self._is_new(rows)
         if allowed.sum() < n:
-            raise _exhausted(n, allowed.sum())
+            raise _exhausted(n, int(allowed.sum()))
         if self._goal == "explore":
             return self._exploring(rows, allowed, n)
         worth, points, chosen = self._acquisition(self._view.X), self._points(rows), list[int]()
@@ -170,17 +170,28 @@ class _Planner:
         if self._goal == "explore":
             return domain.rows(pool)[self.among(domain.rows(pool), n, may_repeat=is_discrete)]
         known = X[inside] if (inside := domain.holds(X)).any() else domain.rows(pool)
-        worth, pools = self._acquisition(known), (pool, self._near_the_best(known))
+        closer = self._near_the_best(known) if _SIGNS[self._goal] else self._on_the_contour(pool)
+        worth, pools = self._acquisition(known), (pool, closer)
         may_repeat, chosen = is_discrete and _has_noise(self._mixture), np.empty((0, domain.width))
         while len(chosen) < n:
             if len(chosen):
                 worth.take_as_run(self._points(chosen[-1:]))
             rows, values = self._searched(worth, pools)
+            if self._goal == "contour" and len(chosen):
+                values = values + self._crowding(rows, chosen)
             allowed = ~np.all(abs(rows[:, None] - chosen) < self._steps, axis=2).any(axis=1)
             if not (allowed := allowed & (may_repeat | self._is_new(rows))).any():
                 raise _exhausted(n, len(chosen))
             chosen = np.vstack([chosen, rows[np.where(allowed, values, -np.inf).argmax()]])
         return chosen
+
+    def _crowding(self, rows: Floats, chosen: Floats) -> Floats:
+        """The log of the share of the std that is left beside the chosen rows, by distance alone.
+
+        A std that is down to rounding no longer falls when a row is taken as run."""
+        rows, chosen, runs = map(self._domain.unit, (rows, chosen, self._view.X))
+        reaches = cdist(chosen, runs).min(axis=1) + _SAME
+        return np.asarray(np.log((cdist(rows, chosen) / reaches).clip(_SAME, 1)).sum(axis=1))
 
     def _searched(self, worth: Acquisition, pools: Sequence[Floats]) -> tuple[Floats, Floats]:
         """All the rows that were tried, and their worth."""
@@ -191,7 +202,7 @@ class _Planner:
             values.append(worth(self._points(tried[-1]))[0])
             return unit[np.argsort(-values[-1], kind="stable")[:count]]
 
-        starts = np.vstack([*map(best, pools, _STARTS)])
+        starts = np.vstack([*map(best, pools, _STARTS, strict=True)])
         for j in [*domain.levels] * 2:  # each category in turn, while the other inputs stay
             count = len(domain.levels[j])
             options = np.repeat(starts, count, axis=0)
@@ -204,22 +215,40 @@ class _Planner:
 
     def _near_the_best(self, known: Floats) -> Floats:
         """Late in a search, the peak of the improvement is too narrow for an even pool to hit."""
-        mean, sign = self._view.mean(known), _SIGNS[self._goal]
-        best = known[np.argsort(-sign * mean if sign else abs(mean - self._level))[:4]]
+        best = known[np.argsort(-_SIGNS[self._goal] * self._view.mean(known))[:4]]
         unit = np.resize(self._domain.unit(best), (_LOCAL, self._domain.width))
         steps = np.geomspace(1e-3, 0.3, _LOCAL)[:, None] * self._rng.standard_normal(unit.shape)
         return np.asarray((unit + steps).clip(0, 1))
 
+    def _on_the_contour(self, pool: Floats) -> Floats:
+        """Newton's steps, since an accurate model is in doubt only within a hair of the contour."""
+        unit = pool[:_LOCAL].copy()
+        for _ in range(_NEWTON_STEPS):
+            points = self._points(rows := self._domain.rows(unit))
+            slopes = self._free_slopes(
+                points, self._view.model.gradient(points, MEAN_ONLY)[0][..., 0]
+            )
+            gaps = self._level - self._view.mean(rows)
+            # Damped so that no step is longer than a quarter of the range.
+            squares = np.sum(slopes**2, axis=1) + (2 * gaps) ** 2 + 1e-300
+            unit[:, self._domain.is_continuous] += slopes * (gaps / squares)[:, None]
+            unit = unit.clip(0, 1)
+        return unit
+
+    def _free_slopes(self, points: Floats, slopes: Floats) -> Floats:
+        """Along the continuous inputs, each scaled to a range of one."""
+        domain, globe = self._domain, self._view.columns.globe
+        slopes = globe.slopes(points, slopes[..., None])[..., 0] if globe else slopes
+        return np.asarray(slopes * (domain.high - domain.low))[:, domain.is_continuous]
+
     def _climbed(self, worth: Acquisition, starts: Floats) -> Floats:
         """All in one search, since a call for ten rows costs as much as one for one."""
-        domain, globe, unit = self._domain, self._view.columns.globe, starts.copy()
-        free = domain.is_continuous
+        domain, free, unit = self._domain, self._domain.is_continuous, starts.copy()
 
         def loss(x: Floats) -> tuple[float, Floats]:
             unit[:, free] = x.reshape(len(unit), -1)
             values, slopes = worth(points := self._points(domain.rows(unit)), with_slopes=True)
-            slopes = globe.slopes(points, slopes[..., None])[..., 0] if globe else slopes
-            slopes = (slopes * (domain.high - domain.low))[:, free]
+            slopes = self._free_slopes(points, slopes)
             # Far below its peak the worth falls as a square. Its asinh keeps such a start from
             # setting the steps of all the others.
             drops = values - top

@@ -102,7 +102,8 @@ def variogram(view: View, axes: list[int], directions: int, bins: int) -> Variog
 
     def average(values: Floats) -> Floats:
         sums = np.bincount(cell, values, len(counts))
-        return (sums / np.where(counts >= _FEWEST_PAIRS, counts, np.nan)).reshape(directions, bins)
+        means: Floats = sums / np.where(counts >= _FEWEST_PAIRS, counts, np.nan)
+        return means.reshape(directions, bins)
 
     expected = (K[first, first] + K[second, second]) / 2 - K[first, second]
     observed = (y[first] - y[second]) ** 2 / 2

@@ -1,7 +1,5 @@
 """One target's fitted model in physical units."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from krigo._auto.choice import Choice
@@ -13,7 +11,7 @@ from krigo._process.mixture import Mixture, as_mixture
 from krigo._process.process import Process
 from krigo._process.protocol import MEAN_ONLY
 
-Fitted: TypeAlias = Process | Mixture
+type Fitted = Process | Mixture
 _NO_INFLUENCE = 0.01  # of the response's standard deviation
 
 

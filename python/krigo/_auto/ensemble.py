@@ -47,7 +47,7 @@ class Ensemble:
         for member, weight in zip(self.members, self.weights, strict=True):
             votes[[*member.fit.hypothesis.outliers]] += weight
         rows = np.flatnonzero(votes > 0.5)
-        return rows[np.argsort(-np.abs(fit.residuals[rows]), kind="stable")]
+        return np.asarray(rows[np.argsort(-np.abs(fit.residuals[rows]), kind="stable")])
 
     def limits(self) -> tuple[float, float]:
         """Zero, or an extreme that rows tie at, if the members expect rows beyond and none is."""

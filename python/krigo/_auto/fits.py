@@ -111,7 +111,7 @@ class Fit:
             )
         return Component(with_least_jitter(condition, model), transform, self.mode.posterior.rows)
 
-    def as_member(self) -> "Fit":
+    def as_member(self) -> Fit:
         """Under the prior that expects scatter."""
         if self.mode.posterior.expects_scatter or not self.structure.noisy:
             return self

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from krigo._search.priors import BEND
 from krigo.kernels._structure import MOST_LEVELS, Inputs, Key, varying_noise
 from krigo.kernels._structured import FAMILY_NAMES
 
-Move: TypeAlias = Callable[[], Fit | None]
+type Move = Callable[[], Fit | None]
 _FEW_INPUTS, RICH_INPUTS = 6, 20  # the fewest and the most that get parts of their own
 
 

@@ -58,7 +58,10 @@ def standardized_targets(
     scales. A response that is not `centred`, or spans many decades, keeps its zero, and so the
     digits of its smallest values.
     """
-    typical = without_strays if robust else np.asarray
+
+    def typical(values: Floats) -> Floats:
+        return without_strays(values) if robust else values
+
     inputs = _input_map(typical(X), columns, unscaled) if standardize else InputMap()
     X = np.array(inputs(X), order="C")
     require_finite(X)

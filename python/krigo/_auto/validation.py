@@ -67,16 +67,15 @@ class Trials:
         transforms, means, stds = zip(*normals, strict=True)
         ys = [fit.evidence.data.y[rows] for _, rows in self.folds]
         std = np.concatenate(stds)
-        residuals = (
-            np.concatenate([*map(Transform.forward, transforms, ys)]) - np.concatenate(means)
-        ) / std
+        z = np.concatenate([*map(Transform.forward, transforms, ys, strict=True)])
+        residuals = (z - np.concatenate(means)) / std
         widening = self._widening(fit, residuals, std)
         return Validated(
             fit,
             widening,
-            np.concatenate([*map(atoms, transforms, means, (widening * each for each in stds))]),
+            np.concatenate([atoms(each, mean, widening * own) for each, mean, own in normals]),
             residuals / widening,
-            np.concatenate([*map(Transform.slope, transforms, ys)]) / (widening * std),
+            np.concatenate([*map(Transform.slope, transforms, ys, strict=True)]) / (widening * std),
             normals,
         )
 

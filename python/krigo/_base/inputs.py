@@ -71,7 +71,7 @@ class Inputs(NamedTuple):
             if estimator is None:
                 return self.points(np.asarray(check_array(X, input_name="X", **rules)))
             return self.points(np.asarray(validate_data(estimator, X, reset=False, **rules)))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             name_missing(X, "X", self.names)
             raise
 

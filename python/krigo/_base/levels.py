@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from krigo._base.data import is_missing
 from krigo._base.typing import Floats, Rows
 
-Level: TypeAlias = str | int | float
+type Level = str | int | float
 _UNSEEN = 2**23  # float32 holds every whole number up to twice this
 
 

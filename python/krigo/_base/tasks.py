@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from tqdm import tqdm
 
 from krigo import _core
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class _Workers(joblib.Parallel):
@@ -35,7 +32,7 @@ def _progress(label: str | None, total: int) -> Iterator[Callable[[int], object]
         yield bar.update
 
 
-def map_tasks(
+def map_tasks[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     *,

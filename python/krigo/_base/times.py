@@ -20,7 +20,7 @@ class Clock(NamedTuple):
     zone: str | None = None  # that of the training dates
 
     @classmethod
-    def of(cls, times: Rows, zone: str | None) -> "Clock":
+    def of(cls, times: Rows, zone: str | None) -> Clock:
         if times.dtype.kind == "m":
             return cls("durations", 0)
         return cls("dates", int(times.min().astype("M8[s]").astype(np.int64)), zone)

@@ -52,7 +52,7 @@ def is_flat(values: Any) -> bool:
 
 def as_points(X: ArrayLike, name: str) -> Rows:
     """A finite matrix of numbers; `check_array` alone costs more than a small kernel matrix."""
-    points = np.atleast_2d(as_numbers(X, name))
+    points: Rows = np.atleast_2d(as_numbers(X, name))
     if is_numeric(points) and points.size > 0 and np.isfinite(points).all():
         return points
     return np.asarray(check_array(points, input_name=name))
@@ -84,7 +84,7 @@ def validated_rows(estimator: object, X: Any, y: Any, **rules: Any) -> tuple[Row
         rows, values = validate_data(estimator, X, y, multi_output=True, y_numeric=True, **rules)
         response = np.asarray(values, dtype=np.float64)
         assert_all_finite(response, input_name="y")  # None becomes NaN only in that conversion
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         name_missing(X, "X")
         name_missing(y, "y")
         raise

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ except ImportError as error:
 
 __all__ = ["cp"]
 
-Array: TypeAlias = Any  # cupy.ndarray
+type Array = Any  # cupy.ndarray
 _THREADS = 128
 _NO_MEMORY = "cudaErrorMemoryAllocation", "CUDA_ERROR_OUT_OF_MEMORY", "CUBLAS_STATUS_ALLOC_FAILED"
 

@@ -9,11 +9,10 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 from weakref import WeakValueDictionary
 
-Estimator = TypeVar("Estimator")
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 
 CACHES = frozenset({"L_", "_factor", "_importances"})
 """All that a reader may add to a state. It belongs to that fit, and never passes to the next."""
@@ -44,7 +43,7 @@ class _OpenDrafts(threading.local):
 _writers, _open = _Writers(), _OpenDrafts()
 
 
-def with_state(estimator: Estimator, state: State) -> Estimator:
+def with_state[Estimator](estimator: Estimator, state: State) -> Estimator:
     """An estimator of the same class whose attributes are `state`."""
     twin = object.__new__(type(estimator))
     twin.__dict__ = state
@@ -57,7 +56,7 @@ def writers_state(estimator: object) -> State:
 
 
 @contextmanager
-def draft_of(estimator: Estimator) -> Iterator[Estimator]:
+def draft_of[Estimator](estimator: Estimator) -> Iterator[Estimator]:
     """Writers take turns, so that none builds on a state that another is about to replace."""
     with _writers.lock(estimator):
         before, outer = vars(estimator).copy(), _open.by_id

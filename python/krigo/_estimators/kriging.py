@@ -1,7 +1,5 @@
 """The automatic estimator."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
@@ -285,11 +283,11 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
             for i in chosen
         ]
         reports = (summary.report(*fits[i], names, state["_columns"]) for i in chosen)
-        return "\n\n".join(map(add, titles, reports))
+        return "\n\n".join(map(add, titles, reports, strict=True))
 
     def _adopt(self, choices: Sequence[Choice], fitted: Predictive) -> None:
         def each(value: Callable[[Choice, Fitted], Any]) -> Any:
-            return _one_or_all([*map(value, choices, fitted.by_target())])
+            return _one_or_all([*map(value, choices, fitted.by_target(), strict=True)])
 
         self._choices, self._fitted = choices, fitted
         self.__dict__.pop("_importances", None)

@@ -1,7 +1,5 @@
 """The methods that the three Gaussian process estimators share."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any, ClassVar, Self
 

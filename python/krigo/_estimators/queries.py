@@ -1,7 +1,5 @@
 """Reading the rows that a fitted estimator is asked about."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from numpy.typing import ArrayLike

@@ -1,10 +1,7 @@
 """The drop-in replacement for scikit-learn's regressor."""
 
-from __future__ import annotations
-
 from contextlib import nullcontext
 from copy import deepcopy
-from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -29,7 +26,7 @@ from krigo._model.units import InputMap, ResponseMap
 from krigo._process.draws import draw
 from krigo._process.exact import EXACT, ExactProcess
 from krigo._process.likelihood import Loss, likelihood
-from krigo.kernels import Kernel
+from krigo.kernels import RBF, ConstantKernel, Kernel
 from krigo.kernels._copies import copy_kernel
 from krigo.kernels._resolved import resolve
 from krigo.kernels._translate import require_isotropic
@@ -37,12 +34,6 @@ from krigo.kernels._translate import require_isotropic
 # Below this the optimiser's Python outweighs an evaluation; above, one evaluation fills the cores.
 _ROWS_FOR_PARALLEL_RESTARTS = range(120, 700)
 _NO_ROWS, _AS_GIVEN = np.empty(0), InputMap()
-
-
-@cache
-def _default_kernel() -> Kernel:
-    """That of the installed scikit-learn, whose releases differ in what they hold fixed."""
-    return _Stock(optimizer=None).fit([[0.0]], [0.0]).kernel_
 
 
 class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
@@ -70,6 +61,9 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         The number of targets that the prior has, before `fit`.
     random_state : int, RandomState or None, default=None
         Seeds the restarts.
+    n_jobs : int, optional
+        joblib's workers for the restarts. They help a kernel or an optimiser that runs in Python;
+        otherwise the core's own threads do as well.
 
     Attributes
     ----------
@@ -124,7 +118,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
     def _fit(self, X: ArrayLike, y: ArrayLike) -> None:
         state = self.__dict__
         state.pop("_untouched", None)  # it stays with the earlier model
-        self.kernel_ = clone(_default_kernel() if self.kernel is None else self.kernel)
+        self.kernel_ = ConstantKernel() * RBF() if self.kernel is None else clone(self.kernel)
         self._rng = check_random_state(self.random_state)
         X, rules = self._inputs(state).convertible(X)
         rows, response = validated_rows(self, X, y, **rules)
@@ -193,8 +187,8 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
 
     def _overridden_loss(self, theta: Floats, eval_gradient: bool = True) -> Any:
         if not eval_gradient:
-            return -self.log_marginal_likelihood(theta, clone_kernel=False)
-        value, slope = self.log_marginal_likelihood(theta, eval_gradient=True, clone_kernel=False)
+            return -self.log_marginal_likelihood(theta, clone_kernel=True)
+        value, slope = self.log_marginal_likelihood(theta, eval_gradient=True, clone_kernel=True)
         return -value, -slope
 
     def _optimize(self, model: Model) -> Any:
@@ -209,7 +203,7 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
                 "Multiple optimizer restarts (n_restarts_optimizer>0) requires that all bounds "
                 "are finite."
             )
-        restart = partial(self._rng.uniform, bounds[:, 0], bounds[:, 1])
+        starts = [theta, *(self._rng.uniform(*bounds.T) for _ in range(self.n_restarts_optimizer))]
 
         overridden = self._overrides("log_marginal_likelihood")
         loss = self._overridden_loss if overridden else Loss(model.kernel, model.data)
@@ -217,13 +211,11 @@ class GaussianProcessRegressor(GaussianProcessMethods, _Stock):
         def run(start: Floats) -> Any:
             return self._constrained_optimization(loss, start, bounds)
 
-        restarts = range(self.n_restarts_optimizer)
         is_stock = self.optimizer == "fmin_l_bfgs_b" and model.kernel.serves_any_theta
         with serial_blas() if is_stock and not overridden else nullcontext():
-            if model.kernel.native and self._restarts_are_independent():
-                optima = map_tasks(run, [theta, *(restart() for _ in restarts)])
-            else:  # a custom optimiser may draw from the same generator between the starts
-                optima = [run(theta), *(run(restart()) for _ in restarts)]
+            shares = model.kernel.native and self._restarts_are_independent()
+            jobs = self.n_jobs if len(starts) > 1 else 1
+            optima = map_tasks(run, starts, n_jobs=jobs, side_by_side=shares)
         losses = [optimum[1] for optimum in optima]
         best = optima[np.argmin(losses)][0]
         self.kernel_.theta = best

@@ -1,7 +1,5 @@
 """The drop-in regressor on standardised inputs."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np
@@ -30,7 +28,7 @@ class ScaledGaussianProcessRegressor(GaussianProcessRegressor):
     ----------
     kernel, alpha, optimizer, n_restarts_optimizer
         As for `GaussianProcessRegressor`.
-    normalize_y, copy_X_train, n_targets, random_state
+    normalize_y, copy_X_train, n_targets, random_state, n_jobs
         Likewise.
 
     Attributes

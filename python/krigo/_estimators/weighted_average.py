@@ -1,7 +1,5 @@
 """The weighted average with squared-exponential weights."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any, ClassVar, Self
 

@@ -3,15 +3,13 @@
 Likelihoods under different transforms then compare as they are.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from krigo import _core
 from krigo._base.typing import Floats
 from krigo._model.data import Data
 
-Transform: TypeAlias = _core.Transform
+Transform = _core.Transform
 IDENTITY = Transform()
 _WEAKEST = 0.02  # a bend below this is no bend, and its moments would lose digits
 _STRONGEST = 8.0

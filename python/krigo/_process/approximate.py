@@ -12,7 +12,7 @@ from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Data, Model
 from krigo._model.units import ResponseMap
 from krigo._process.draws import check_draws
-from krigo._process.inducing import inducing_points, unexplained_rows, whole_panels
+from krigo._process.inducing import hiding_noise, inducing_points, unexplained_rows, whole_panels
 from krigo._process.layout import Layout, Lists, blocks, metric
 from krigo._process.likelihood import problem
 from krigo._process.outputs import in_precision
@@ -50,7 +50,7 @@ class Approximation(Method):
 
     def condition(
         self, model: Model, layout: Layout | None = None, laid_out: int | None = None
-    ) -> "ApproximateProcess":
+    ) -> ApproximateProcess:
         """The rows after the first `laid_out` came by updates."""
         layout = layout or self.layout(model.kernel, model.data)
         laid_out, solution = laid_out or len(model.data.y), None
@@ -126,7 +126,13 @@ class ApproximateProcess(Process):
         process.cells = self.cells
         return process
 
-    def updated(self, X: Rows, y: Floats, known_noise: Floats) -> "ApproximateProcess":
+    def least_noise(self, X: Rows) -> Floats:
+        if self.method.patched:
+            return super().least_noise(X)
+        kernel, _, inputs, _ = self.model
+        return 1.1 * hiding_noise(kernel, self.layout.inducing, inputs(X))  # clear of rounding
+
+    def updated(self, X: Rows, y: Floats, known_noise: Floats) -> ApproximateProcess:
         """The new rows form blocks of their own, and join the patches around them."""
         model, method = self.model.extended(X, y, known_noise), self.method
         new, (rows, bounds) = (
@@ -168,7 +174,7 @@ class ApproximateProcess(Process):
             return self._left_out_in_folds(groups)
         return wide._left_out_in_blocks(groups)
 
-    def widened(self, every: int = 1) -> "ApproximateProcess":
+    def widened(self, every: int = 1) -> ApproximateProcess:
         """With blocks so large that few rows are at an edge, for leaving rows out within them.
         One in `every` is made so."""
         if not self.method.patched or (count := -(-_LEAVING_ROWS // self.method.size)) == 1:

@@ -22,7 +22,7 @@ CHEAP_FACTOR_ROWS = 10_000  # and up to here, so does one factorisation
 
 @dataclass(frozen=True)
 class Exact(Method):
-    def condition(self, model: Model, known: _core.Factor | None = None) -> "ExactProcess":
+    def condition(self, model: Model, known: _core.Factor | None = None) -> ExactProcess:
         """`known` is the factor of the leading rows."""
         require_exact_memory(len(model.data.X), 1 if known is None else 2)
         return ExactProcess(model, self, problem(model.kernel, model.data).solve(known))
@@ -66,7 +66,7 @@ class ExactProcess(Process):
         )
         return ExactProcess(model, self.method, solution)
 
-    def updated(self, X: Rows, y: Floats, known_noise: Floats) -> "ExactProcess":
+    def updated(self, X: Rows, y: Floats, known_noise: Floats) -> ExactProcess:
         return EXACT.condition(self.model.extended(X, y, known_noise), self.solution.factor)
 
     def standardized_covariance(self, X: Rows, noisy: bool, factor: float = 1.0) -> Floats:

@@ -7,7 +7,7 @@ where g is a function from the prior and e is noise. A free trend brings its own
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -25,7 +25,6 @@ from krigo._process.process import Process
 from krigo._process.spectrum import NoSpectrum
 from krigo._process.transformed import shift
 
-Result = TypeVar("Result")
 # So many draws share their waves, whose error is then below that of the draws' own sampling.
 _BATCH = 128
 _CACHED, _HELD = 2**18, 2**24  # values at a time: in a thread's cache, and for an approximation
@@ -63,11 +62,11 @@ class Draws(NamedTuple):
         y = self.response.physical(self.transform.inverse(z) if self.transform.rate else z)
         return y.clip(*self.limits, out=y) if np.isfinite(self.limits).any() else y
 
-    def by_chunks(self, work: Callable[[slice], Result], rows: int) -> list[Result]:
+    def by_chunks[Result](self, work: Callable[[slice], Result], rows: int) -> list[Result]:
         return _by_chunks(work, rows, self.correction, len(self.columns))
 
 
-def _by_chunks(
+def _by_chunks[Result](
     work: Callable[[slice], Result], rows: int, process: Process, count: int
 ) -> list[Result]:
     """The chunks' size depends on the model alone, and not on the threads."""

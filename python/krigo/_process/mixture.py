@@ -23,7 +23,7 @@ from krigo._process.outputs import checked_outputs
 from krigo._process.process import FEWER_ROWS, Process
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
 
-_BUFFER = 2**17  # means, and as many stds, that a thread holds at a time
+_BUFFER = 2**16  # means, and as many stds, that a thread holds at a time
 
 
 class Component(NamedTuple):
@@ -348,7 +348,7 @@ class Mixture(Predictive):
     def mapped(self, change: Callable[[Process], Process]) -> Predictive:
         return self.of([each._replace(process=change(each.process)) for each in self.components])
 
-    def of(self, components: Sequence[Component], tails: Tails | None = None) -> "Mixture":
+    def of(self, components: Sequence[Component], tails: Tails | None = None) -> Mixture:
         """The same, but for these."""
         data = self.data, self.inputs, self.response, self.originals
         return Mixture(components, *data, tails or self.tails, self.limits)
@@ -379,8 +379,8 @@ def mixtures(fitted: Predictive) -> list[Mixture]:
             found.append(as_mixture(part))
             continue
         centres, scales = (np.broadcast_to(each, part.targets) for each in part.model.response)
-        units = map(ResponseMap, centres.tolist(), scales.tolist())
-        found += map(as_mixture, map(part.given, part.model.data.y.T, units))
+        units = map(ResponseMap, centres.tolist(), scales.tolist(), strict=True)
+        found += map(as_mixture, map(part.given, part.model.data.y.T, units, strict=True))
     return found
 
 

@@ -73,7 +73,8 @@ class WavePrior:
         means = np.einsum("w,wc->c", weights, sample.choices) / (total + 1e-300)
         # Many choices that moved by chance would together spoil the weights.
         is_clear = (means - 1) * total > 2 * np.sqrt(squares)
-        return np.where(spectrum.is_branch, means.clip(0.03, 0.97), np.where(is_clear, means, 1))
+        plain = np.where(is_clear, means, 1)
+        return np.asarray(np.where(spectrum.is_branch, means.clip(0.03, 0.97), plain))
 
     def draw(self, gains: Floats, rng: np.random.Generator) -> WaveSums:
         """A function for each gain, by which it is multiplied. They share one sample of waves."""

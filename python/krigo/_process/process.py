@@ -30,7 +30,7 @@ class Method(ABC):
     """A way from a model to its process. It holds settings alone."""
 
     @abstractmethod
-    def condition(self, model: Model) -> "Process": ...
+    def condition(self, model: Model) -> Process: ...
 
     @abstractmethod
     def layout(self, kernel: Resolved, data: Data) -> Layout | None:
@@ -83,7 +83,7 @@ class Process(Predictive):
         """
 
     @abstractmethod
-    def given(self, y: Floats, response: ResponseMap, means_only: bool = False) -> "Process":
+    def given(self, y: Floats, response: ResponseMap, means_only: bool = False) -> Process:
         """With other standardised responses at the same rows, (n,) or (n, targets)."""
 
     def in_units(self, inputs: InputMap, response: ResponseMap) -> Self:
@@ -178,13 +178,17 @@ class Process(Predictive):
     def leave_out(self, groups: Indices | None) -> LeaveOut:
         return LeaveOut._of(self.model.data.y, *self.left_out(groups), self.model.response)
 
+    def least_noise(self, X: Rows) -> Floats:
+        """The standardised noise that rows at X need for a quick update."""
+        return np.zeros(len(X))
+
     def updated(self, X: Rows, y: Floats, known_noise: Floats) -> Any:
         return self.method.condition(self.model.extended(X, y, known_noise))
 
     def footprint(self, rows: int) -> float:
         return self.method.footprint(rows)
 
-    def mapped(self, change: Callable[["Process"], "Process"]) -> Predictive:
+    def mapped(self, change: Callable[[Process], Process]) -> Predictive:
         return change(self)
 
     def frozen(self) -> Predictive:

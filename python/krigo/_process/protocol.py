@@ -88,11 +88,11 @@ class Predictive(ABC):
         """The doubles that a model of this kind holds for so many training rows."""
 
     @abstractmethod
-    def frozen(self) -> "Predictive":
+    def frozen(self) -> Predictive:
         """All that `predicting` needs, sharing nothing that a program could change."""
 
     @abstractmethod
-    def mapped(self, change: Callable[[Any], Any]) -> "Predictive":
+    def mapped(self, change: Callable[[Any], Any]) -> Predictive:
         """With what `change` makes of each of its processes."""
 
     def by_target(self) -> Sequence[Any]:

@@ -84,7 +84,7 @@ class Waves(NamedTuple):
         for f in self.levels:
             levels = np.unique(features[:, f])
             keys = row_keys(np.column_stack([levels, np.full(len(levels), f)]))
-            points.append(features[:, [f]] == levels)
+            points.append((features[:, [f]] == levels).astype(np.float64))
             frequencies.append(self.frequencies[:, [f]] * keyed_normals(self.keys, keys))
         return np.column_stack(points), np.column_stack(frequencies)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from krigo.kernels._resolved import resolve
 from krigo.kernels._structure import Key, Structure
 from krigo.kernels._structured import StructuredKernel
 
-Values: TypeAlias = Mapping[Key, float]
+type Values = Mapping[Key, float]
 _TOLERANCE = 0.03  # log density that a converged search may leave unclaimed
 _ROUGHLY, _LOOSELY = 0.1, 1.0  # the same in a validation, and on large data
 _MARGIN = 3.0
@@ -130,7 +130,7 @@ class Posterior:
         likelihood = system.likelihood(*response_range(self.data.y) if self._bends else ())
         return _core.PosteriorDensity(likelihood, self.prior)
 
-    def mode(self, starts: Sequence[Values]) -> "Mode | None":
+    def mode(self, starts: Sequence[Values]) -> Mode | None:
         """The highest that these starts lead to; None if none of them factorises."""
         density, thetas = self.density(), np.array([*map(self.prior.start, starts)])
         runs = density.maximize(

@@ -93,7 +93,9 @@ def _tabulated(
             spread = belief.among_inputs, _DEGREES_AMONG_INPUTS, parent
             children[parent].append(i)
         rows.append((*spread, typical, belief.bound, belief.is_variance))
-    return keys, children, np.transpose(rows)
+    table = np.transpose(rows)
+    table.flags.writeable = False  # priors share it
+    return keys, children, table
 
 
 class Prior:
@@ -111,7 +113,7 @@ class Prior:
 
     def start(self, values: Mapping[Key, float]) -> Floats:
         """Theta from the values that are known. A shared centre lies amid its role's."""
-        theta = [*map(values.get, self.keys, self.typical.tolist())]
+        theta = [*map(values.get, self.keys, self.typical.tolist(), strict=True)]
         for i, children in self._children.items():
             if self.keys[i] not in values:
                 theta[i] = median(theta[j] for j in children)

@@ -38,7 +38,7 @@ class Devices:
         )
         self._servers: dict[tuple[int, Any], tuple[Server, float]] = {}
 
-    def server(self, number: int, dtype: Any = None) -> tuple["Server", float]:
+    def server(self, number: int, dtype: Any = None) -> tuple[Server, float]:
         """With its error. Two threads may each make one, and either will do."""
         from krigo._device.server import Server
 

@@ -1,7 +1,5 @@
 """Functions drawn from a fitted model, as a callable."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A fitted model frozen into a callable."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any, NoReturn
 

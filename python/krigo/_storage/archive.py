@@ -73,7 +73,7 @@ def _check_limits(depth: int, kernels_seen: int = 0) -> None:
         raise ValueError(f"The limits are {MAX_DEPTH} levels of nesting and {MAX_KERNELS} kernels.")
 
 
-def _encode(value: Any, arrays: list[Any], kernels_seen: "count[int] | None", depth: int) -> Any:
+def _encode(value: Any, arrays: list[Any], kernels_seen: count[int] | None, depth: int) -> Any:
     """JSON's own values stand for themselves; anything else becomes a {tag: payload} object."""
 
     def encode(item: Any) -> Any:
@@ -130,7 +130,7 @@ def read(archive: zipfile.ZipFile, size: int) -> tuple[int, Any]:
         )
     unread = {member.filename for member in members}
 
-    def decode(value: Any, depth: int, kernels_seen: "count[int] | None" = None) -> Any:
+    def decode(value: Any, depth: int, kernels_seen: count[int] | None = None) -> Any:
         _check_limits(depth)
         match value:
             case [*items]:

@@ -1,7 +1,5 @@
 """Saving and loading estimators. A file holds data and hyperparameters, and no factor."""
 
-from __future__ import annotations
-
 import os
 import zipfile
 from pathlib import Path
@@ -81,7 +79,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         try:
             with zipfile.ZipFile(file) as members:
                 return _restore(upgraded(*archive.read(members, os.fstat(file.fileno()).st_size)))
-        except (archive.NewerFormatError, MemoryError):
+        except archive.NewerFormatError, MemoryError:
             raise
         except Exception as error:  # whatever the bytes made zipfile, json or a constructor raise
             raise ValueError(f"{path} is not a krigo model, or is damaged: {error}") from error

@@ -44,7 +44,7 @@ def describe(model: Kriging) -> dict[str, Any]:
         "globe": columns.globe and columns.globe._asdict(),
         "target_names": model._target_names,
         "trend": first.data.trend and first.data.trend._asdict(),
-        "targets": [*map(_describe_target, model._choices, parts)],
+        "targets": [*map(_describe_target, model._choices, parts, strict=True)],
     }
 
 

@@ -1,7 +1,5 @@
 """The four candidate kernels of classical kriging."""
 
-from __future__ import annotations
-
 import numpy as np
 from sklearn.utils import check_scalar
 

@@ -1,7 +1,5 @@
 """The three kernels that scikit-learn lacks. They work in its own regressor too."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """Any kernel, resolved once into the form in which the core evaluates it."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple

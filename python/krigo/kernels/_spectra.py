@@ -6,14 +6,14 @@ tail's probability. They are standard exponential, unless the caller wants more 
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammainccinv, gammaincinv, ive, ndtri_exp, spherical_jn
 
 from krigo._base.typing import Floats
 
-Depths: TypeAlias = Callable[[int], Floats]  # (waves, so many columns)
+type Depths = Callable[[int], Floats]  # (waves, so many columns)
 _SHARP = 1e3  # of a periodic kernel, beyond which its harmonics are normal
 
 

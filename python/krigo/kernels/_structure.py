@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from krigo._base.columns import Columns
 from krigo._base.data import spans, without_strays
 from krigo._base.typing import Description, Floats
 
-Inputs: TypeAlias = tuple[int, ...]
+type Inputs = tuple[int, ...]
 SECOND_FAMILY = "matern32"
 _MOST_STEPS = 12
 MOST_LEVELS = 24  # that each get parameters of their own

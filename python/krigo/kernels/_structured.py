@@ -88,7 +88,7 @@ class StructuredKernel(CoreKernel):
         s = self.structure
         return not (s.warped or s.amplitude or s.varying or s.placed)
 
-    def __deepcopy__(self, memo: Any) -> "StructuredKernel":
+    def __deepcopy__(self, memo: Any) -> StructuredKernel:
         return StructuredKernel(self.structure, self.theta)  # a structure never changes
 
     def __repr__(self) -> str:
