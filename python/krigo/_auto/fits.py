@@ -19,6 +19,7 @@ from krigo._search.posterior import Evidence, Hypothesis, Mode, Posterior, Value
 from krigo.kernels._structured import part_names
 
 ERROR_RATE = 0.01  # the prior share of rows that are gross errors
+_ROUNDING = 2e-6  # of the response's median deviation
 _CLOSE_ROWS = 20_000
 _LEVELS = np.arange(0.025, 1, 0.05)
 _SCORES = ndtri(_LEVELS)
@@ -141,6 +142,12 @@ class Fit:
     @property
     def residuals(self) -> Floats:
         return np.asarray((self.transform.forward(self.evidence.data.y) - self.mean) / self.std)
+
+    @property
+    def rounding(self) -> float:
+        """An error in z below which the arithmetic may be to blame."""
+        z = self.transform.forward(self.evidence.data.y)
+        return _ROUNDING * float(np.median(abs(z - np.median(z))))
 
     @property
     def is_plain(self) -> bool:

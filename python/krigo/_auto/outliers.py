@@ -59,6 +59,7 @@ class _Judge:
             distances = np.abs(values - np.median(values))
             self._as_errors[distances[which] < _WILD * np.median(distances)] = -np.inf
         self.errors, self._variances = transform.forward(data.y) - mean, std**2
+        self._rounding = current.rounding
         self.out, self._most = ~np.isin(everyone, self._kept), int(_MOST * len(everyone))
         self.out &= self._odds() > 0
 
@@ -72,7 +73,7 @@ class _Judge:
         found: Floats = self._as_errors + 0.5 * (
             self.errors**2 / spread + np.log(2 * np.pi * spread)
         )
-        return np.nan_to_num(found, nan=-1)
+        return np.where(abs(self.errors) < self._rounding, -1, np.nan_to_num(found, nan=-1))
 
     def take_one_by_one(self, current: Fit) -> None:
         remaining, precision = self._kept, None

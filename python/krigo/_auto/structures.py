@@ -7,7 +7,13 @@ from operator import attrgetter
 
 import numpy as np
 
-from krigo._auto.acceptance import CLEAR, earns_its_place, is_hopeless, is_no_worse
+from krigo._auto.acceptance import (
+    CLEAR,
+    earns_its_place,
+    is_hopeless,
+    is_no_worse,
+    leaves_nothing_to_find,
+)
 from krigo._auto.fits import Fit, fit
 from krigo._auto.moves import (
     RICH_INPUTS,
@@ -172,7 +178,7 @@ class Explorer:
         refused: set[str] = set()
         for _ in range(_ROUNDS):
             best = leader(found.values())
-            if best.hypothesis in visited:
+            if best.hypothesis in visited or leaves_nothing_to_find(best):
                 break
             visited.add(best.hypothesis)
             steps = {name: step for name, step in moves(best, self.freedom) if name not in skipped}
