@@ -236,3 +236,10 @@ def test_an_exact_fit_past_memory_is_refused():
     X = np.arange(1e6)[:, None]
     with pytest.raises(MemoryError, match=r'8,000.0 GB.*method="neighbors"'):
         Kriging(method="exact").fit(X, X[:, 0])
+
+
+def test_rounding_is_neither_structure_nor_a_gross_error():
+    X, Q = np.split(R(0).random((5000, 2)), [4000])
+    model = Kriging().fit(X, wave(X))
+    assert len(model.outliers_) == 0
+    np.testing.assert_allclose(model.predict(Q), wave(Q), atol=1e-5)
