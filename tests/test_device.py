@@ -17,6 +17,8 @@ from krigo import GaussianProcessRegressor, Kriging, _core
 from krigo._device.source import OPTIONS, covariance_source, rows_source
 from krigo._process.mixture import as_mixture
 from krigo.kernels import RBF, ConstantKernel, DotProduct, WhiteKernel
+from krigo.kernels._structure import Structure
+from krigo.kernels._structured import StructuredKernel
 from support import KERNELS, NATIVE_KERNELS, close, each, on_linux, run_python, sample
 
 pytestmark = pytest.mark.heavy
@@ -89,7 +91,9 @@ def compile_for_a_gpu(source):
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_the_programs_compile_for_every_kind_of_node(dtype):
     everything = drop_in(sum(NATIVE_KERNELS.values(), DotProduct(0.5) ** -2 * 1e-9))
-    models = everything, *(found_by_itself(name)[0] for name in ("additive", "uneven", "levels"))
+    product = Structure(((0.5, 0.5),) * 3, "matern52", (0, 1, 2), product=True)
+    models = everything, drop_in(StructuredKernel(product, np.zeros(len(product.keys))))
+    models += tuple(found_by_itself(name)[0] for name in ("additive", "uneven", "levels"))
     trees = [*map(tree_of, models)]
     assert len({node.kind for tree in trees for node in tree.nodes}) == 9  # all but tables
     assert b"quantiles" in compile_for_a_gpu(rows_source(dtype))

@@ -24,7 +24,7 @@ def test_the_periodogram_finds_a_period_beside_a_trend(period, is_regular, seed)
 @pytest.mark.heavy
 def test_two_seasons_are_the_calendars():
     hours = np.arange(24 * 35)
-    times = pd.DataFrame({"t": np.datetime64("2024-03-01T00") + hours})
+    times = pd.DataFrame({"t": np.datetime64("2024-03-01T00") + hours.astype("m8[h]")})
     f = np.sin(2 * np.pi * hours / 24) ** 3 + np.cos(2 * np.pi * hours / 168) + hours / 500
     seen = R(0).permutation(24 * 28)[:400]
     model = Kriging().fit(times.iloc[seen], f[seen] + R(1).normal(0, 0.2, 400))
@@ -45,7 +45,7 @@ def test_noise_has_no_season():
 def test_a_forecast_carries_the_trend_on():
     days = np.arange(260)
     y = 0.05 * days + np.sin(days / 3) * np.sin(days / 7.7) + R(0).normal(0, 0.1, 260)
-    dates = (np.datetime64("2020-01-01") + days)[:, None]
+    dates = (np.datetime64("2020-01-01") + days.astype("m8[D]"))[:, None]
     assert abs(np.mean(Kriging().fit(dates[:200], y[:200]).predict(dates[230:]) - y[230:])) < 1
 
 

@@ -7,9 +7,8 @@ import pandas as pd
 import krigo
 
 rng, t = np.random.default_rng(0), np.tile(np.arange(120), 2)
-table = pd.DataFrame(
-    {"month": np.datetime64("2015-01") + t, "shop": np.repeat(["coast", "town"], 120)}
-)
+months = np.datetime64("2015-01") + t.astype("m8[M]")
+table = pd.DataFrame({"month": months, "shop": np.repeat(["coast", "town"], 120)})
 summer = np.maximum(np.cos(2 * np.pi * (t - 6) / 12), -0.3)
 level = np.where(table.shop == "coast", 4 + 0.5 * summer, 4.6 + 0.1 * summer) + t / 150
 table["sales"] = np.exp(level + rng.normal(0, 0.04, len(t)))

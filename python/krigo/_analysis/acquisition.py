@@ -27,11 +27,9 @@ def _believing(process: Process, X: Rows) -> Process:
     mean, std, _ = process.predicting()(X, LATENT, None, None)
     kernel, _, inputs, _ = process.model
     total = _BELIEVED * std**2 + 1e-13 * kernel.variance(inputs(X), noisy=False)
-    # A little more noise may spare an approximation its laying out afresh.
-    total = np.maximum(total, np.minimum(process.least_noise(X), std**2))
     known = Noise.summing_to(total, kernel, inputs(X)).known
     try:
-        believing: Process = process.updated(X, mean[:, None], known[:, None])
+        believing: Process = process.updated_quickly(X, mean[:, None], known[:, None])
     except np.linalg.LinAlgError:
         model = process.model.extended(X, mean[:, None], known[:, None])
         return with_least_jitter(process.method.condition, model)

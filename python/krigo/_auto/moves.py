@@ -181,7 +181,9 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
     count = np.log(len(inputs))
     quieter = {Key("noise"): min(values.get(Key("noise"), 0), level - 5)}
     by_axis = not freedom.hints.has_arbitrary_axes(s)
-    if by_axis and len(inputs) > 1 and not s.additive:
+    # Along the inputs that make a site, a part of their own would only repeat the sites' effects.
+    own = tuple(j for j in inputs if j not in s.sites)
+    if by_axis and len(inputs) > 1 and own and not s.additive:
         start = {
             Key("variance"): variance - 2,
             **_each("own variance", inputs, level - count),
@@ -195,7 +197,7 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
             Key("noise"): level - 12,
             **_each("scale", s.inputs, 1.0 + count / 2),
         }
-        yield "additive", _changed(base, start, inherited, additive=inputs)
+        yield "additive", _changed(base, start, inherited, additive=own)
     if by_axis and len(inputs) > 1 and not s.product and not s.turned and not s.placed:
         start = {
             Key("variance"): level + 1,

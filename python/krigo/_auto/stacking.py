@@ -27,11 +27,13 @@ def _charges(fits: Sequence[Fit], rows: float) -> Floats:
     """For what leave-out cannot see: the search chose each structure on all the rows.
 
     A member pays for its parameters, and for its shortfall in evidence. A simple one pays only so
-    much of that, so that it can stand in where the likeliest model is wrong.
+    much of that, so that it can stand in where the likeliest model is wrong. A row that it calls an
+    error counts against its simplicity, or it would cut off a skewed tail and miss the mean.
     """
     best = leader(fits)
     shortfalls = np.array([best.log_evidence - each.log_evidence for each in fits])
-    is_simpler = np.array([each.mode.parameters <= best.mode.parameters for each in fits])
+    sizes = np.array([each.mode.parameters + len(each.hypothesis.outliers) for each in fits])
+    is_simpler = sizes <= sizes[fits.index(best)]
     of_size = _CHARGE * rows * np.expm1([each.parameters_per_row for each in fits]) / _TEMPERATURE
     return np.asarray(
         of_size + _EVIDENCE * np.minimum(shortfalls, np.where(is_simpler, _SHORTFALL, np.inf))

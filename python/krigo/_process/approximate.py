@@ -12,7 +12,7 @@ from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Data, Model
 from krigo._model.units import ResponseMap
 from krigo._process.draws import check_draws
-from krigo._process.inducing import hiding_noise, inducing_points, unexplained_rows, whole_panels
+from krigo._process.inducing import inducing_points, unexplained_rows, whole_panels
 from krigo._process.layout import Layout, Lists, blocks, metric
 from krigo._process.likelihood import problem
 from krigo._process.outputs import in_precision
@@ -126,21 +126,20 @@ class ApproximateProcess(Process):
         process.cells = self.cells
         return process
 
-    def least_noise(self, X: Rows) -> Floats:
-        if self.method.patched:
-            return super().least_noise(X)
-        kernel, _, inputs, _ = self.model
-        return 1.1 * hiding_noise(kernel, self.layout.inducing, inputs(X))  # clear of rounding
-
     def updated(self, X: Rows, y: Floats, known_noise: Floats) -> ApproximateProcess:
-        """The new rows form blocks of their own, and join the patches around them."""
         model, method = self.model.extended(X, y, known_noise), self.method
-        new, (rows, bounds) = (
-            model.data.take(np.arange(self.rows, len(model.data.y))),
-            self.layout.blocks,
-        )
+        new = model.data.take(np.arange(self.rows, len(model.data.y)))
         if not method.patched and len(unexplained_rows(model.kernel, self.layout.inducing, new)):
             return next(each for each in LADDER if each.rank >= method.rank).condition(model)
+        return self._grown_to(model)
+
+    def updated_quickly(self, X: Rows, y: Floats, known_noise: Floats) -> ApproximateProcess:
+        return self._grown_to(self.model.extended(X, y, known_noise))
+
+    def _grown_to(self, model: Model) -> ApproximateProcess:
+        """The new rows form blocks of their own, and join the patches around them."""
+        method, (rows, bounds) = self.method, self.layout.blocks
+        new = model.data.take(np.arange(self.rows, len(model.data.y)))
         cells = self.cells.extended(new.X, self.rows)
         has_outgrown = len(model.data.y) > _GROWTH * self.laid_out or cells.is_crowded(method.size)
         if method.patched and (has_outgrown or len(cells.centres) == 1):

@@ -46,14 +46,9 @@ def unexplained(kernel: Resolved, inducing: Inducing, X: Floats) -> Floats:
     return kernel.variance(X, noisy=False) - explained
 
 
-def hiding_noise(kernel: Resolved, inducing: Inducing, X: Floats) -> Floats:
-    """The noise beside which that variance does not show."""
-    return unexplained(kernel, inducing, X) / _SHOWING
-
-
 def unexplained_rows(kernel: Resolved, inducing: Inducing, data: Data) -> Indices:
-    """Those with less noise than that, the worst first."""
-    excess = hiding_noise(kernel, inducing, data.X) - data.noise.total(kernel, data.X)
+    """Those at which that variance shows beside the noise, the worst first."""
+    excess = unexplained(kernel, inducing, data.X) - _SHOWING * data.noise.total(kernel, data.X)
     rows = np.flatnonzero(excess > 0)
     return rows[np.argsort(-excess[rows], kind="stable")]
 

@@ -178,12 +178,12 @@ class Process(Predictive):
     def leave_out(self, groups: Indices | None) -> LeaveOut:
         return LeaveOut._of(self.model.data.y, *self.left_out(groups), self.model.response)
 
-    def least_noise(self, X: Rows) -> Floats:
-        """The standardised noise that rows at X need for a quick update."""
-        return np.zeros(len(X))
-
     def updated(self, X: Rows, y: Floats, known_noise: Floats) -> Any:
         return self.method.condition(self.model.extended(X, y, known_noise))
+
+    def updated_quickly(self, X: Rows, y: Floats, known_noise: Floats) -> Any:
+        """An approximation may miss some of what the rows tell."""
+        return self.updated(X, y, known_noise)
 
     def footprint(self, rows: int) -> float:
         return self.method.footprint(rows)
