@@ -302,3 +302,10 @@ def test_an_isotropic_kernel_with_several_scales_is_evaluated_but_not_fitted():
     close(several.predict(Q), one.predict(Q / scales))
     with pytest.raises(ValueError, match="isotropic only"):
         several.set_params(optimize=True).fit(X, y)
+
+
+def test_an_update_adds_the_jitter_that_more_rows_need():
+    U = np.linspace(0, 1, 205)[:, None]
+    model = Kriging(RBF(1.0), optimize=False).fit(U[::50], np.sin(3 * U[::50, 0]))
+    model.update(U, np.sin(3 * U[:, 0]))
+    np.testing.assert_allclose(model.predict(U), np.sin(3 * U[:, 0]), atol=1e-4)

@@ -239,7 +239,9 @@ def test_an_exact_fit_past_memory_is_refused():
 
 
 def test_rounding_is_neither_structure_nor_a_gross_error():
-    X, Q = np.split(R(0).random((5000, 2)), [4000])
+    X, Q = np.split(R(0).random((3100, 2)), [2100])
     model = Kriging().fit(X, wave(X))
     assert len(model.outliers_) == 0
-    np.testing.assert_allclose(model.predict(Q), wave(Q), atol=1e-5)
+    mean, std = model.predict(Q, return_std=True, include_noise=False)
+    np.testing.assert_allclose(mean, wave(Q), atol=1e-5)
+    assert np.mean(abs(mean - wave(Q)) < 1.96 * std) > 0.88

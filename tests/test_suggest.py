@@ -105,6 +105,12 @@ def test_a_batch_spreads_along_a_contour_that_is_well_known(rows):
     assert pdist(runs).min() > 0.01
 
 
+def test_a_batch_of_noisy_runs_stays_near_a_clear_optimum():
+    U = R(1).random((200, 2))
+    model = Kriging().fit(U, np.square(U - 0.5).sum(axis=1) + R(1).normal(0, 0.01, 200))
+    assert abs(suggest(model, SQUARE, 8) - 0.5).max() < 0.1
+
+
 def test_a_batch_does_not_lay_a_large_model_out_afresh(monkeypatch):
     U = R(0).random((3000, 2))
     model = Kriging("Gaussian (RBF)", method="neighbors")

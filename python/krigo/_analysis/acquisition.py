@@ -4,14 +4,13 @@ import numpy as np
 
 from krigo import _core
 from krigo._base.typing import Floats, Rows
-from krigo._model.jitter import with_least_jitter
 from krigo._model.noise import Noise
 from krigo._process.mixture import Component, Mixture
 from krigo._process.process import Process
 from krigo._process.protocol import LATENT
 
 _ROUNDING = 1e-8  # of the response's std
-_BELIEVED = 1e-4  # of the variance at a pending run: the noise with which it is taken as done
+_BELIEVED = 1e-4  # of the variance at a pending run: the least noise with which it is taken as done
 
 
 def typical_noise(process: Process) -> float:
@@ -22,17 +21,18 @@ def typical_noise(process: Process) -> float:
     )
 
 
-def _believing(process: Process, X: Rows) -> Process:
-    """As if runs at X had shown that its mean is right there."""
+def _believing(process: Process, X: Rows, noise: float) -> Process:
+    """As if runs at X had shown that its mean is right there.
+
+    A noisy run at least halves the variance, so that a batch moves on. If it took all of it, the
+    next run would seem worthless anywhere near, and go to the far corners.
+    """
     mean, std, _ = process.predicting()(X, LATENT, None, None)
     kernel, _, inputs, _ = process.model
-    total = _BELIEVED * std**2 + 1e-13 * kernel.variance(inputs(X), noisy=False)
+    total = np.clip(noise, _BELIEVED * std**2, std**2)
+    total += 1e-13 * kernel.variance(inputs(X), noisy=False)
     known = Noise.summing_to(total, kernel, inputs(X)).known
-    try:
-        believing: Process = process.updated_quickly(X, mean[:, None], known[:, None])
-    except np.linalg.LinAlgError:
-        model = process.model.extended(X, mean[:, None], known[:, None])
-        return with_least_jitter(process.method.condition, model)
+    believing: Process = process.updated_quickly(X, mean[:, None], known[:, None])
     return believing
 
 
@@ -64,7 +64,10 @@ class Acquisition:
         return np.array([[self._sign * np.max(self._sign * p.mean(X))] for p in self._processes])
 
     def take_as_run(self, X: Rows) -> None:
-        self._processes = [_believing(each, X) for each in self._processes]
+        self._processes = [
+            _believing(each, X, noise)
+            for each, (noise,) in zip(self._processes, self._noises, strict=True)
+        ]
         if self._sign:
             self._aim_at(
                 self._sign * np.maximum(self._sign * self._levels, self._sign * self._best(X))

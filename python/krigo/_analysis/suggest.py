@@ -177,7 +177,7 @@ class _Planner:
             if len(chosen):
                 worth.take_as_run(self._points(chosen[-1:]))
             rows, values = self._searched(worth, pools)
-            if self._goal == "contour" and len(chosen):
+            if len(chosen):
                 values = values + self._crowding(rows, chosen)
             allowed = ~np.all(abs(rows[:, None] - chosen) < self._steps, axis=2).any(axis=1)
             if not (allowed := allowed & (may_repeat | self._is_new(rows))).any():
@@ -230,8 +230,8 @@ class _Planner:
             )
             gaps = self._level - self._view.mean(rows)
             # Damped so that no step is longer than a quarter of the range.
-            squares = np.sum(slopes**2, axis=1) + (2 * gaps) ** 2 + 1e-300
-            unit[:, self._domain.is_continuous] += slopes * (gaps / squares)[:, None]
+            sizes = np.hypot.reduce([*slopes.T, 2 * gaps])[:, None] + 1e-300
+            unit[:, self._domain.is_continuous] += slopes / sizes * (gaps[:, None] / sizes)
             unit = unit.clip(0, 1)
         return unit
 

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import joblib
+from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from krigo import _core
 
 
-class _Workers(joblib.Parallel):
+class _Workers(Parallel):
     """Reports finished tasks through the hook that every backend calls."""
 
     def __init__(self, n_jobs: int | None, advance: Callable[[int], object]) -> None:
@@ -53,7 +54,7 @@ def map_tasks[Item, Result](
             advance(1)
 
         if n_jobs != 1 and joblib.effective_n_jobs(n_jobs) > 1:
-            results = _Workers(n_jobs, advance)(map(joblib.delayed(function), items))
+            results = _Workers(n_jobs, advance)(map(delayed(function), items))
         elif side_by_side:
             _core.for_each_task(run, len(items))
         else:

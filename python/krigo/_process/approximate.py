@@ -10,6 +10,7 @@ from krigo import _core
 from krigo._base.memory import require_memory
 from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Data, Model
+from krigo._model.jitter import with_least_jitter
 from krigo._model.units import ResponseMap
 from krigo._process.draws import check_draws
 from krigo._process.inducing import inducing_points, unexplained_rows, whole_panels
@@ -130,13 +131,20 @@ class ApproximateProcess(Process):
         model, method = self.model.extended(X, y, known_noise), self.method
         new = model.data.take(np.arange(self.rows, len(model.data.y)))
         if not method.patched and len(unexplained_rows(model.kernel, self.layout.inducing, new)):
-            return next(each for each in LADDER if each.rank >= method.rank).condition(model)
+            patched = next(each for each in LADDER if each.rank >= method.rank)
+            return with_least_jitter(patched.condition, model)
         return self._grown_to(model)
 
     def updated_quickly(self, X: Rows, y: Floats, known_noise: Floats) -> ApproximateProcess:
         return self._grown_to(self.model.extended(X, y, known_noise))
 
     def _grown_to(self, model: Model) -> ApproximateProcess:
+        try:
+            return self._joined(model)
+        except _core.NotPositiveDefinite:
+            return with_least_jitter(self.method.condition, model)
+
+    def _joined(self, model: Model) -> ApproximateProcess:
         """The new rows form blocks of their own, and join the patches around them."""
         method, (rows, bounds) = self.method, self.layout.blocks
         new = model.data.take(np.arange(self.rows, len(model.data.y)))

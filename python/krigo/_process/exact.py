@@ -9,6 +9,7 @@ from krigo import _core
 from krigo._base.memory import require_memory
 from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Data, Model
+from krigo._model.jitter import with_least_jitter
 from krigo._model.units import ResponseMap
 from krigo._process.likelihood import problem, require_exact_memory
 from krigo._process.process import FEWER_ROWS, Method, Process
@@ -67,7 +68,11 @@ class ExactProcess(Process):
         return ExactProcess(model, self.method, solution)
 
     def updated(self, X: Rows, y: Floats, known_noise: Floats) -> ExactProcess:
-        return EXACT.condition(self.model.extended(X, y, known_noise), self.solution.factor)
+        model = self.model.extended(X, y, known_noise)
+        try:
+            return EXACT.condition(model, self.solution.factor)
+        except _core.NotPositiveDefinite:  # the jitter that sufficed for fewer rows
+            return with_least_jitter(EXACT.condition, model)
 
     def standardized_covariance(self, X: Rows, noisy: bool, factor: float = 1.0) -> Floats:
         m = len(X)

@@ -73,6 +73,13 @@ class Tails(NamedTuple):
 NORMAL = Tails()
 
 
+def _least_std(process: Process) -> float:
+    """A variance is the prior's less what is explained, so it is known to the prior's rounding."""
+    kernel, data, _, _ = process.model
+    some = data.X[:: process.rows // 20 + 1]
+    return float(np.sqrt(np.finfo(float).eps * kernel.variance(some, noisy=False).max()))
+
+
 class Mixture(Predictive):
     """The first component leads. `originals` has, for each row, the one that it is a copy of.
 
@@ -103,6 +110,7 @@ class Mixture(Predictive):
         ]
         self.part_weights = np.array([each.weight for each in parts])
         self.widenings = np.array([[each.widening] for each in parts])
+        self._floors = np.array([[_least_std(each.process)] for each in components] * self._cases)
         self._rates = np.array([[each.transform.rate] for each in parts])
         self._is_bent = bool(self._rates.any())
         self._core = _core.Mixture(self.part_weights.tolist(), [each.transform for each in parts])
@@ -155,8 +163,8 @@ class Mixture(Predictive):
 
     def widened(self, means: Floats, stds: Floats) -> tuple[Floats, Floats]:
         """From rows for the components, to those for the parts."""
-        cases = self._cases
-        return np.concatenate([means] * cases), np.concatenate([stds] * cases) * self.widenings
+        wide = np.concatenate([stds] * self._cases) * self.widenings
+        return np.concatenate([means] * self._cases), np.maximum(wide, self._floors, out=wide)
 
     def _normals(
         self, X: Rows, spread: int, calls: Sequence[Predict] = (), dtype: Any = np.float64
@@ -201,6 +209,7 @@ class Mixture(Predictive):
         twin = copy(self)
         twin._core = mixing(self._core)
         twin.widenings, twin._rates = convert(self.widenings), convert(self._rates)
+        twin._floors = convert(self._floors)
         return twin
 
     def predicting(self, dtype: Any = np.float64) -> Predict:

@@ -86,8 +86,8 @@ class Posterior:
     ) -> None:
         """On large data, the inducing points must suit the kernel `near` its mode.
 
-        Every member of a mixture expects scatter. The search does not with the Gaussian kernel,
-        which is a simulator's: noise would stand in for the structure that it has yet to find.
+        Every member of an exact mixture expects scatter. The search does not with the Gaussian
+        kernel, a simulator's: noise would stand in for the structure that it has yet to find.
         """
         self.hypothesis, self.evidence, structure = hypothesis, evidence, hypothesis.structure
         self.rows: Indices = np.arange(len(evidence.data.y))

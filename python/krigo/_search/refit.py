@@ -26,7 +26,7 @@ class Refit:
                 rows,
                 layout=method.layout(model.kernel, model.data),
             )
-            self._posterior = Posterior(Hypothesis(kernel.structure), evidence)
+            self._posterior = Posterior(Hypothesis(kernel.structure), evidence, is_member=True)
             values = dict(zip(kernel.structure.keys, kernel.theta, strict=True))
             self._start, self._bounds = (
                 self._posterior.prior.start(values),
