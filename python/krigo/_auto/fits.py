@@ -71,6 +71,7 @@ class Fit:
             if self._is_final and isinstance(process, ApproximateProcess):
                 wide = process.widened(every := max(process.rows // _CLOSE_ROWS, 1))
                 at_mode, sizes = at_mode._replace(process=wide), np.diff(wide.layout.blocks.bounds)
+                # The rows of the widened blocks, and a like share of the outliers.
                 is_wide = sizes[wide.layout.blocks.labels] > sizes.max() / 2
                 close = np.append(at_mode.rows[is_wide], np.delete(close, at_mode.rows)[::every])
             mean, std = at_mode.left_out(
