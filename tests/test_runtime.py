@@ -1,5 +1,6 @@
 """Instruction sets, threads, forks, interrupts and memory."""
 
+import gc
 import os
 import signal
 import sys
@@ -241,6 +242,7 @@ def test_an_interrupt_ends_the_call_and_keeps_the_model(call):
     X, y, Q = sample(1000)
     model = Kriging(KERNELS["rbf"], optimize=False).fit(X, y)
     before = model.predict(Q, True)
+    gc.collect()  # Python drops an interrupt that lands in the finaliser of old garbage
     timer = threading.Timer(0.4, signal.raise_signal, [signal.SIGINT])
     timer.start()
     with pytest.raises(KeyboardInterrupt):

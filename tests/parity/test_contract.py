@@ -132,10 +132,13 @@ def test_subclass_hooks(method):
 @pytest.mark.parametrize("nu", [2.5, 2.0], ids=["native", "in Python"])
 def test_restarts_on_workers(backend, nu):
     options = {"alpha": 0.01, "n_restarts_optimizer": 2, "random_state": 0}
-    alone = Stock(Matern(nu=nu), **options).fit(X, y)
+    stock, alone = (
+        kind(Matern(nu=nu), **options).fit(X, y) for kind in (Stock, GaussianProcessRegressor)
+    )
     with joblib.parallel_config(backend):
         shared = GaussianProcessRegressor(Matern(nu=nu), **options, n_jobs=2).fit(X, y)
-    close(shared.kernel_.theta, alone.kernel_.theta, 1e-4)
+    close(shared.kernel_.theta, alone.kernel_.theta, 0)
+    close(shared.log_marginal_likelihood_value_, stock.log_marginal_likelihood_value_, 1e-6)
 
 
 def test_copies():
