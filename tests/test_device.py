@@ -182,7 +182,7 @@ def test_any_size(cp):
 
 
 def test_many_chunks_in_flat_memory(cp):
-    inputs, response, queries = sample(600, m=1_400_001)
+    inputs, response, queries = sample(600, m=700_001)
     model = GaussianProcessRegressor(KERNELS["matern52"], optimizer=None).fit(inputs, response)
     predict, expected = model.predictor(device="cuda"), model.predict(queries, True)
     pool = cp.get_default_memory_pool()
@@ -190,7 +190,7 @@ def test_many_chunks_in_flat_memory(cp):
     before = pool.total_bytes(), pool.used_bytes()
     close(tuple(map(cp.asnumpy, predict(cp.asarray(queries), True))), expected)
     close(predict(queries, True), expected)
-    assert pool.total_bytes() - before[0] < 2.4 * 2**30  # all the covariances are 6.7 GB
+    assert pool.total_bytes() - before[0] < 1.2 * 2**30  # all the covariances are 3.4 GB
     assert pool.used_bytes() - before[1] < 2 * 8 * 600**2
 
 

@@ -1,4 +1,4 @@
-// The pass over all pairs of a query and a training row, in the terms of
+// The two passes over all pairs of a query and a training row, in the terms of
 // exact/prediction.hpp. A program adds to this file the precision T, the number of `features`, the
 // shape of a block, and a `covariance` with one statement for each node of its kernel.
 //
@@ -124,11 +124,23 @@ extern "C" __global__ void __launch_bounds__(32 * warps)
         correlate<true>(queries, m, rows, n, p, level_squares, alpha, mean, sides);
 }
 
-// k(x, x) for each query.
-extern "C" __global__ void find_priors(const T* queries, int m, const T* p, const T* level_squares,
-                                       bool noisy, double* priors) {
-    if (const Index q = own_row(); q < m)
-        priors[q] = covariance({queries + q, queries + q, m, m, level_squares, noisy}, p);
+// The first n rows of `sides` hold v, and the others M f - Q' v.
+extern "C" __global__ void __launch_bounds__(32 * warps)
+    find_stds(const T* queries, int m, View<const T> sides, int n, const T* p,
+              const T* level_squares, bool noisy, double* stds) {
+    for (int which = 0; which < together; ++which) {
+        const Index q = query(which, m);
+        double rest = 0;
+        if (threadIdx.y == 0)
+            rest = covariance({queries + q, queries + q, m, m, level_squares, noisy}, p);
+#pragma unroll 8
+        for (int i = threadIdx.y; i < sides.rows; i += warps) {
+            const double v = sides(i, q);
+            rest = fma(i < n ? -v : v, v, rest);
+        }
+        if (const double variance = block_sum(rest); writes(which, m))
+            stds[q] = sqrt(std::max(variance, 0.0));
+    }
 }
 
 } // namespace krigo::device

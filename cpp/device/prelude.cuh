@@ -32,8 +32,6 @@ constexpr double pi = 3.141592653589793, sqrt2 = 1.4142135623730951,
 
 namespace krigo::device {
 
-inline long long own_row() { return 1LL * blockIdx.x * blockDim.x + threadIdx.x; }
-
 template <class T>
 T select(bool condition, T a, T b) {
     return condition ? a : b;

@@ -2,6 +2,8 @@
 
 namespace krigo::device {
 
+inline Index own_row() { return Index{blockIdx.x} * blockDim.x + threadIdx.x; }
+
 // From queries X (m x d) to their features (F x m), the trend's basis (q x m) and the trend (t x
 // m). `units` holds the centres and scales of the inputs (2 x d), and `beta` is t x q.
 extern "C" __global__ void embed(Input X, Input units, const Feature* features, const Term* terms,
@@ -23,34 +25,6 @@ extern "C" __global__ void embed(Input X, Input units, const Feature* features, 
         for (Index k = 0; k < basis.rows; ++k) sum = fma(beta(t, k), basis(k, row), sum);
         trend(t, row) = sum;
     }
-}
-
-// Forward substitution with one diagonal block of L, whose rows are `stride` apart, in as many rows
-// of `sides` (m wide). The squares of the first `subtracted` results leave the variances, and those
-// of the others join them.
-extern "C" __global__ void __launch_bounds__(128)
-    substitute(const T* L, int stride, T* sides, int m, int subtracted, double* variances) {
-    __shared__ __align__(16) T columns[leaf][leaf];
-    for (int i = threadIdx.x; i < leaf * leaf; i += blockDim.x) {
-        const int row = i / leaf, column = i % leaf;
-        const T entry = L[Index{row} * stride + column];
-        columns[column][row] = row == column ? 1 / entry : entry;
-    }
-    __syncthreads();
-    const Index q = own_row();
-    if (q >= m) return;
-    T v[leaf];
-#pragma unroll
-    for (int i = 0; i < leaf; ++i) v[i] = sides[Index{i} * m + q];
-    double variance = variances[q];
-#pragma unroll
-    for (int i = 0; i < leaf; ++i) {
-        const double solved = sides[Index{i} * m + q] = v[i] *= columns[i][i];
-        variance = fma(i < subtracted ? -solved : solved, solved, variance);
-#pragma unroll
-        for (int j = i + 1; j < leaf; ++j) v[j] = fma(-columns[i][j], v[i], v[j]);
-    }
-    variances[q] = variance;
 }
 
 extern "C" __global__ void moments(const Component* components, Input means, Input stds,

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from krigo import _core
 from krigo._base.typing import Floats
 from krigo._device.runtime import Array, cp, for_each_row, function, view
-from krigo._device.solve import Solver, padded
+from krigo._device.solve import solve_forward
 from krigo._device.source import WARPS, covariance_source, rows_source, together
 from krigo._model.units import ResponseMap
 from krigo._process.exact import ExactProcess
@@ -24,8 +24,8 @@ class ExactOnDevice:
         tree = _core.KernelTree(description, width)
         self._features, self._block = len(tree.features), 32 * together(tree)
         source = covariance_source(tree, dtype)
-        self._add_means, self._priors = (function(source, f) for f in ("add_means", "find_priors"))
-        self._embed, self._solve = function(rows_source(dtype), "embed"), Solver(dtype)
+        self._add_means, self._find_stds = (function(source, f) for f in ("add_means", "find_stds"))
+        self._embed = function(rows_source(dtype), "embed")
 
         self._tables = [*map(cp.asarray, _core.embedding_bytes(description, data.X, data.trend))]
         self._parameters = (
@@ -34,7 +34,6 @@ class ExactOnDevice:
         )
         self._alpha = cp.asarray(solution.alpha.T, dtype, "C")
         self._beta, self._whitener = map(cp.asarray, (solution.coefficients, solution.whitener))
-        self._unknowns = padded(self._rows + len(self._whitener))
         self._response = ResponseMap(*(cp.asarray(each, np.float64) for each in response))
         same = cp.asarray([np.zeros(width), np.ones(width)])
         self._units = same if inputs.centre is None else cp.asarray(np.array(inputs))
@@ -44,16 +43,16 @@ class ExactOnDevice:
         """That a query needs."""
         has_sides = spread != MEAN_ONLY or self._targets > 1
         return int(
-            self._features + 3 * (len(self._whitener) + self._targets) + has_sides * self._unknowns
+            self._features + 3 * (len(self._whitener) + self._targets) + has_sides * self._rows
         )
 
     @cached_property
     def _factor(self) -> Array:
         """[L 0; Q' I], so that one solve takes [k; M f] to [v; M f - Q' v]."""
         assert self._solution.factor is not None
-        n, factor = self._rows, np.eye(self._unknowns, dtype=self._dtype)
+        n, factor = self._rows, np.eye(self._rows + len(self._whitener), dtype=self._dtype)
         factor[:n, :n] = self._solution.factor.dense()
-        factor[n : n + len(self._whitener), :n] = self._solution.whitened.reshape(-1, n)
+        factor[n:, :n] = self._solution.whitened.reshape(-1, n)
         on_device = cp.empty(factor.shape, self._dtype)
         on_device.set(factor)  # asarray would keep a pinned copy on the host
         cp.cuda.get_current_stream().synchronize()  # other threads may have other streams
@@ -77,7 +76,7 @@ class ExactOnDevice:
         m, n = np.int32(len(X)), np.int32(self._rows)
         grid = (-(-len(X) // self._block),), (32, WARPS)
         has_sides = spread != MEAN_ONLY or self._targets > 1
-        sides = cp.empty((self._unknowns, m), self._dtype) if has_sides else None
+        sides = cp.empty((n + len(basis), m), self._dtype) if has_sides else None
         pairs = queries, m, self._points, n, *self._parameters
         self._add_means(*grid, (*pairs, self._alpha, mean, sides))
         if sides is not None and self._targets > 1:
@@ -85,12 +84,11 @@ class ExactOnDevice:
         mean_out[...] = self._response.physical(mean.T).reshape(mean_out.shape)
         if sides is None or spread == MEAN_ONLY:
             return
-        sides[n:] = 0
-        sides[n : n + len(basis)] = self._whitener @ basis
-        variances, noisy = cp.empty((m, 1)), np.bool_(spread == NOISY)
-        for_each_row(self._priors, len(X), queries, m, *self._parameters, noisy, variances)
-        self._solve(self._factor, sides, self._rows, variances)
-        stds = abs(self._response.physical_steps(cp.sqrt(cp.maximum(variances, 0))))
+        sides[n:] = self._whitener @ basis
+        solve_forward(self._factor, sides)
+        stds, noisy = cp.empty((m, 1)), np.bool_(spread == NOISY)
+        self._find_stds(*grid, (queries, m, view(sides), n, *self._parameters, noisy, stds))
+        stds = abs(self._response.physical_steps(stds))
         spread_out[...] = stds if self._targets > 1 else stds[:, 0]
 
     def quantiles(self, X: Array, levels: Floats, noisy: bool) -> Array:

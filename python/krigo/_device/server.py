@@ -13,7 +13,7 @@ from krigo._device.runtime import Array, cp, using
 from krigo._process.outputs import checked_outputs
 from krigo._process.protocol import MEAN_ONLY, NOISY, Predictive
 
-_WORKSPACE = 2**28  # doubles
+_WORKSPACE = 2**27  # doubles
 _TRAVELLING = 2**17  # rows of the host's at a time, so that most copies overlap with work
 
 
@@ -25,7 +25,6 @@ class Server:
         self._width, self._targets = model.width or 0, model.targets
         with using(number):
             self._model = on_device(model, dtype)
-            self._wave = 128 * cp.cuda.Device().attributes["MultiProcessorCount"]  # of queries
             cp.cuda.get_current_stream().synchronize()  # other threads may have other streams
 
     def predict(self, X: Rows | Array, spread: int, mean_out: Any, spread_out: Any) -> Any:
@@ -79,8 +78,7 @@ class Server:
     ) -> None:
         """One chunk is queued while the one before it runs. So Ctrl-C waits for two at most."""
         doubles += 3 * (self._width + sum(each[0].size for each in results))
-        size = max(_WORKSPACE // doubles, 256)
-        size -= size % (self._wave if size > self._wave else 256)
+        size = max(_WORKSPACE // doubles // 256, 1) * 256
         way = (_Travelling if isinstance(X, np.ndarray) else _Resident)(X, results, size)
         work, last = cp.cuda.get_current_stream(), None
         try:

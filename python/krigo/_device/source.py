@@ -8,7 +8,6 @@ from krigo import _core
 
 OPTIONS = "--std=c++20", "--device-as-default-execution-space"
 WARPS = 8
-LEAF = 32  # rows of a substitution that a thread holds in registers
 
 
 def together(tree: _core.KernelTree) -> int:
@@ -21,7 +20,7 @@ def _precision(dtype: Any) -> str:
 
 
 def rows_source(dtype: Any) -> str:
-    return f"{_precision(dtype)}constexpr int leaf = {LEAF};\n{_core.rows_source}"
+    return _precision(dtype) + _core.rows_source
 
 
 def covariance_source(tree: _core.KernelTree, dtype: Any) -> str:
