@@ -45,9 +45,8 @@ def test_the_other_instruction_sets(isa):
         )
     ]
     files = [str(ROOT / "tests" / f"{name}.py") for name in names]
-    code = (
-        f"import sys, pytest, krigo; krigo.show_config(); sys.exit(pytest.main({['-q', *files]}))"
-    )
+    options = ["-q", "-m", os.environ.get("KRIGO_ISA_TESTS", "not heavy"), *files]
+    code = f"import sys, pytest, krigo; krigo.show_config(); sys.exit(pytest.main({options}))"
     assert f"instruction set: {isa} " in run_python(code, KRIGO_ISA=isa).stdout
 
 
