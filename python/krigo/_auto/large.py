@@ -9,7 +9,7 @@ import numpy as np
 
 from krigo._auto.fits import Fit, atoms, crps, fit
 from krigo._auto.gaps import Gaps
-from krigo._auto.outliers import suspects, upheld
+from krigo._auto.outliers import suspects
 from krigo._auto.structures import Explorer, leader
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices
@@ -150,10 +150,7 @@ class LargeSearch:
                 best = _at(best, everyone, rows)
         evidence = self._on(model, samples.refining(self.neighbors))
         refined = fit(best.hypothesis_for(evidence), evidence, [best.values]) or best
-        rows = best.hypothesis_for(everyone).outliers
-        final = _at(refined, everyone, rows, is_final=True)
-        if (still := upheld(final)) != rows:  # the climb may have cleared some
-            final = _at(refined, everyone, still, is_final=True)
+        final = _at(refined, everyone, best.hypothesis_for(everyone).outliers, is_final=True)
         final.log_evidence = refined.log_evidence
         return [final, *self.explorer.noise_alone(evidence)]
 

@@ -41,14 +41,6 @@ def suspects(current: Fit) -> tuple[int, ...]:
     return tuple(_scattered(current, rows, np.sign(judge.errors[rows])).tolist())
 
 
-def upheld(current: Fit) -> tuple[int, ...]:
-    """Those of its outliers that are clearly such, by its own spread."""
-    if not current.hypothesis.outliers:
-        return ()
-    judge = _Judge(current)
-    return tuple(np.flatnonzero(judge.out & (judge.odds_at(1.0) > _CLEAR)).tolist())
-
-
 class _Judge:
     """`out` marks the suspects. An error spoils its neighbours' predictions, so the worst leads."""
 
@@ -76,11 +68,7 @@ class _Judge:
 
     def _odds(self) -> Floats:
         # Errors still among the rows have inflated the variances, which a robust scale undoes.
-        scale = np.nanquantile(self._sizes()[~self.out], 0.8) / 1.28
-        return self.odds_at(float(np.clip(scale, 0.1, 1)))
-
-    def odds_at(self, scale: float) -> Floats:
-        """The log odds that each row is an error, if the spread is scaled so."""
+        scale = np.clip(np.nanquantile(self._sizes()[~self.out], 0.8) / 1.28, 0.1, 1)
         spread = scale**2 * self._variances
         found: Floats = self._as_errors + 0.5 * (
             self.errors**2 / spread + np.log(2 * np.pi * spread)
