@@ -245,3 +245,32 @@ def test_rounding_is_neither_structure_nor_a_gross_error():
     mean, std = model.predict(Q, return_std=True, include_noise=False)
     np.testing.assert_allclose(mean, wave(Q), atol=1e-5)
     assert np.mean(abs(mean - wave(Q)) < 1.96 * std) > 0.88
+    assert np.median(model.sample_y(Q[:50], 400).std(axis=1) / model.predict(Q[:50], True)[1]) > 0.9
+    covariance = model.predict(Q[:50], return_cov=True, include_noise=False)[1]
+    close(covariance.diagonal(), std[:50] ** 2)
+
+
+def kink(X):
+    return abs(X[:, 0] - 0.4) + np.sqrt(X[:, 1])
+
+
+def peak(X):
+    return np.exp(-100 * ((X - 0.5) ** 2).sum(axis=1))
+
+
+@pytest.mark.parametrize(("function", "rows"), [(kink, 3000), (peak, 5000)])
+def test_a_sharp_feature_keeps_its_rows_and_its_intervals(function, rows):
+    assert error(model := Kriging(), R(1).random((rows, 2)), function, 0)[1] >= 0.88
+    assert len(model.outliers_) == 0
+
+
+def test_small_errors_in_noise_free_rows_are_found():
+    X = R(0).random((2100, 2))
+    assert [*Kriging().fit(X, wave(X) + 0.005 * (np.arange(2100) < 9)).outliers_] == [*range(9)]
+
+
+def test_intervals_hold_after_surprising_rows():
+    X, Q, new = np.split(R(1000).random((4000, 2)), [1000, 3700])
+    model = Kriging().fit(X, kink(X)).update(new, kink(new))
+    lower, upper = model.predict_quantiles(Q, [0.025, 0.975]).T
+    assert np.mean((lower <= kink(Q)) & (kink(Q) <= upper)) >= 0.92

@@ -9,7 +9,7 @@ Matrix to_matrix(const py::object& array) { return Matrix(Keeper()(array)); }
 py::dict fields(const Solution& solution) {
     return py::dict("coefficients"_a = to_array(solution.trend.coefficients),
                     "whitener"_a = to_array(solution.trend.whitener),
-                    "log_likelihood"_a = solution.log_likelihood);
+                    "log_likelihood"_a = solution.log_likelihood, "misfit"_a = solution.misfit);
 }
 
 Solution from_fields(const py::dict& state) {
@@ -17,6 +17,7 @@ Solution from_fields(const py::dict& state) {
     solution.trend.coefficients = to_matrix(state["coefficients"]);
     solution.trend.whitener = to_matrix(state["whitener"]);
     solution.log_likelihood = state["log_likelihood"].cast<double>();
+    solution.misfit = state["misfit"].cast<double>();
     return solution;
 }
 
@@ -84,6 +85,7 @@ py::tuple leave_out(const ExactSolution& solution, const Contiguous<Index>& labe
 void bind_solutions(py::module_& module) {
     py::classh<Solution>(module, "Solution")
         .def_readonly("log_likelihood", &Solution::log_likelihood)
+        .def_readonly("misfit", &Solution::misfit)
         .def_property_readonly("targets",
                                [](const Solution& self) { return self.trend.coefficients.rows; })
         .def_property_readonly(

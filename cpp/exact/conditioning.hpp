@@ -85,19 +85,19 @@ public:
             for (Index k = 0; k < std::min(i + 1, terms_); ++k)
                 gram_(i, k) = dot(rows_.row(i), rows_.row(k), size);
         trend_.assign(gram_);
-        double misfit = 0;
+        misfit_ = 0;
         for (Index t = 0; t < targets_; ++t) {
             double* residual = rows_.row(terms_ + t);
             for (Index k = 0; k < terms_; ++k)
                 add_scaled(residual, -trend_.coefficients(t, k), rows_.row(k), size);
-            misfit += dot(residual, residual, size);
+            misfit_ += dot(residual, residual, size);
         }
         whitened_.clear();
         for (Index k = 0; k < terms_; ++k)
             for (Index j = 0; j <= k; ++j)
                 add_scaled(whitened_.row(k), trend_.whitener(k, j), rows_.row(j), size);
         std::ranges::copy(whitened_.values, rows_.values.begin());
-        return trend_.log_likelihood(n_, log_determinant(L), misfit, restricted_);
+        return trend_.log_likelihood(n_, log_determinant(L), misfit_, restricted_);
     }
 
     // After whiten: solves for alpha, and for the correction if asked. Returns which rows of
@@ -127,7 +127,7 @@ public:
         const auto trimmed = [&](const double* first, Index count) {
             return Matrix(Input{first, count, n_, rows_.cols});
         };
-        return {{trend_, log_likelihood},
+        return {{trend_, log_likelihood, misfit_},
                 L,
                 trimmed(rows_.row(terms_), targets_),
                 trimmed(whitened_.row(0), terms_),
@@ -140,6 +140,7 @@ private:
     Matrix given_, rows_; // [F Y]', and what the solves make of it
     Matrix whitened_, gram_;
     TrendFit trend_;
+    double misfit_ = 0;
     RowSolver solve_;
 };
 

@@ -52,6 +52,7 @@ public:
 struct Solution {
     TrendFit trend;
     double log_likelihood = 0;
+    double misfit = 0; // r' K^-1 r, which is about n where the kernel suits the data
 };
 
 // With K = L L', r = Y - F beta and the whitener M of the TrendFit:

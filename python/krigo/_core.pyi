@@ -110,6 +110,8 @@ class _Map(Protocol):
 
 class Solution:
     log_likelihood: float
+    misfit: float
+    """r' K^-1 r"""
     targets: int
     coefficients: Floats
     """beta', (targets, terms)"""
@@ -195,7 +197,8 @@ class PatchedPosterior(Posterior):
         kept: int,
     ) -> None: ...
     def gradient(self, X: Rows, spread: int, /) -> list[Floats]: ...
-    def simulate(self, X: Rows, normals: Floats, /) -> tuple[Floats, Floats]: ...
+    def simulate(self, X: Rows, normals: Floats, /) -> tuple[Floats, Floats, Floats]:
+        """The mean, the standardised std, and draws about the mean."""
     def weights(self, X: Rows, /) -> tuple[Floats, Floats]: ...
 
 def embedding_bytes(

@@ -5,7 +5,8 @@ import numpy as np
 from krigo import _core
 from krigo._base.typing import Floats, Rows
 from krigo._model.noise import Noise
-from krigo._process.mixture import Component, Mixture
+from krigo._process.component import Component
+from krigo._process.mixture import Mixture
 from krigo._process.process import Process
 from krigo._process.protocol import LATENT
 

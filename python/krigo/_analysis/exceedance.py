@@ -21,8 +21,9 @@ from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Rows, Seed
 from krigo._base.validation import as_threshold, generator
 from krigo._process.censoring import censored
+from krigo._process.component import Tails
 from krigo._process.functions import Draws
-from krigo._process.mixture import Mixture, Tails, mixtures
+from krigo._process.mixture import Mixture, mixtures
 from krigo._process.process import Process
 from krigo._process.protocol import LATENT
 from krigo._process.transformed import shift

@@ -19,7 +19,8 @@ from krigo._base.blas import serial_blas
 from krigo._base.data import first_equal_rows
 from krigo._base.typing import Floats, Indices, Seed
 from krigo._base.validation import as_threshold, generator
-from krigo._process.mixture import Mixture, Tails, mixtures
+from krigo._process.component import Tails
+from krigo._process.mixture import Mixture, mixtures
 from krigo._process.protocol import LATENT, MEAN_ONLY
 
 _SIGNS = {"minimize": -1, "maximize": 1, "contour": 0, "explore": 0}

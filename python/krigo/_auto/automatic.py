@@ -19,6 +19,7 @@ from krigo._auto.moves import Freedom
 from krigo._auto.settings import Settings
 from krigo._auto.stacking import Stack
 from krigo._auto.structures import Explorer, leader
+from krigo._auto.tails import holding_its_rows
 from krigo._auto.targets import Target
 from krigo._auto.validation import Trials, Validated
 from krigo._base.memory import fits_in_memory
@@ -26,14 +27,17 @@ from krigo._base.tasks import map_tasks
 from krigo._model.jitter import with_least_jitter
 from krigo._model.units import InputMap, ResponseMap
 from krigo._model.ways import ways_to_leave_out
+from krigo._process.component import Component
 from krigo._process.exact import EXACT, EXACT_SEARCH_ROWS
-from krigo._process.mixture import Component, Mixture
+from krigo._process.mixture import Mixture
+from krigo._process.process import Process
 from krigo._search.posterior import Evidence, Hypothesis, Values
 from krigo.kernels._structure import bare_structure, varying_noise
 from krigo.kernels._structured import FAMILY_NAMES, StructuredKernel
 
 _SHORTLIST = 8
 _MOST_COMPONENTS = 24
+_ALIKE = 0.1  # in the logarithm of a std
 _UNCERTAIN = 0.05  # parameters for each row, above which the hyperparameters are averaged over
 
 
@@ -88,7 +92,10 @@ class Automatic:
             member.widening,
         )
         choice = ensemble.choice([*fits, *noise, best], [best])
-        return replace(choice, is_exact=False), _mixture([component], ensemble, target)
+        mixture = _mixture([component], ensemble, target)
+        if not _has_like_spread(component.process, best):
+            mixture = holding_its_rows(mixture)
+        return replace(choice, is_exact=False), mixture
 
     def fit(self, job: tuple[Target, Choice | None]) -> tuple[Choice, Mixture]:
         target, settings, n = job[0], self.settings, len(job[0].rows)
@@ -151,6 +158,17 @@ class Automatic:
             seed=self.settings.seed,
             verbose=self.settings.verbose,
         )
+
+
+def _has_like_spread(process: Process, validated: Fit) -> bool:
+    """The validation ran on a rough approximation, whose stds may be far from the process's own.
+
+    A likelihood without its misfit is minus the sum of the logarithms of the rows' stds.
+    """
+    own, rough = (
+        each.log_likelihood + each.misfit / 2 for each in (process.solution, validated.solved())
+    )
+    return abs(own - rough) < _ALIKE * process.rows
 
 
 def _plain_optima(choice: Choice, inputs: int) -> list[Values]:

@@ -20,9 +20,10 @@ from krigo._base.typing import Floats
 from krigo._model.data import Data, Model
 from krigo._model.transform import Transform, logarithm, transformed
 from krigo._model.units import ResponseMap
+from krigo._process.component import Component
 from krigo._process.exact import EXACT, EXACT_SEARCH_ROWS
 from krigo._process.likelihood import require_exact_memory
-from krigo._process.mixture import Component, Mixture
+from krigo._process.mixture import Mixture
 from krigo._process.process import Process
 from krigo._process.protocol import Predictive
 from krigo._process.targets import require_memory_for_targets

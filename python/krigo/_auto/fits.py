@@ -9,17 +9,16 @@ from scipy.special import betaln, ndtri
 
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model
-from krigo._model.jitter import with_least_jitter
+from krigo._model.jitter import rounding, with_least_jitter
 from krigo._model.transform import Transform
 from krigo._process.approximate import ApproximateProcess, Approximation
+from krigo._process.component import Component
 from krigo._process.exact import EXACT
-from krigo._process.mixture import Component
 from krigo._process.process import Process
 from krigo._search.posterior import Evidence, Hypothesis, Mode, Posterior, Values
 from krigo.kernels._structured import part_names
 
 ERROR_RATE = 0.01  # the prior share of rows that are gross errors
-_ROUNDING = 2e-6  # of the response's median deviation
 _CLOSE_ROWS = 20_000
 _LEVELS = np.arange(0.025, 1, 0.05)
 _SCORES = ndtri(_LEVELS)
@@ -50,6 +49,7 @@ class _Solved(NamedTuple):
     model: Model
     transform: Transform
     log_likelihood: float
+    misfit: float
     mean: Floats  # of z at every row, with its site left out
     std: Floats
     close: Indices  # a fair sample of the rows, whose leave-out is the closest
@@ -77,9 +77,9 @@ class Fit:
             mean, std = at_mode.left_out(
                 self.evidence.data.X, self.evidence.sites[None], nearby=True
             )
-            likelihood = process.solution.log_likelihood
+            scores = process.solution.log_likelihood, process.solution.misfit
             self._solved = _Solved(
-                process.model, at_mode.transform, likelihood, mean[0], std[0], close
+                process.model, at_mode.transform, *scores, mean[0], std[0], close
             )
         return self._solved
 
@@ -146,9 +146,8 @@ class Fit:
 
     @property
     def rounding(self) -> float:
-        """An error in z below which the arithmetic may be to blame."""
-        z = self.transform.forward(self.evidence.data.y)
-        return _ROUNDING * float(np.median(abs(z - np.median(z))))
+        """In z."""
+        return rounding(self.transform.forward(self.evidence.data.y))
 
     @property
     def is_plain(self) -> bool:

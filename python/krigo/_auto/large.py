@@ -9,7 +9,7 @@ import numpy as np
 
 from krigo._auto.fits import Fit, atoms, crps, fit
 from krigo._auto.gaps import Gaps
-from krigo._auto.outliers import suspects
+from krigo._auto.outliers import suspects, upheld
 from krigo._auto.structures import Explorer, leader
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices
@@ -147,6 +147,8 @@ class LargeSearch:
             for _ in range(_ROUNDS if best.hypothesis.outliers else 2):
                 if (rows := suspects(best)) == best.hypothesis.outliers:
                     break
+                best = _at(best, everyone, rows)
+            if (rows := upheld(best)) != best.hypothesis.outliers:
                 best = _at(best, everyone, rows)
         evidence = self._on(model, samples.refining(self.neighbors))
         refined = fit(best.hypothesis_for(evidence), evidence, [best.values]) or best

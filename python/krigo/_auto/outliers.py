@@ -13,6 +13,8 @@ from krigo._search.posterior import Values
 _MOST = 0.15  # of the rows
 _ROUNDS = 5
 _CLEAR = 3.0  # log odds
+_GROSS = 0.05  # of the response's std
+_APART = 4.0  # times the largest miss of a clean row
 _WILD = 100  # times the spread of the distinct values
 
 
@@ -28,7 +30,25 @@ def without_outliers(start: Fit, fresh: list[Values]) -> Fit | None:
         found = fit(
             found.hypothesis._replace(outliers=rows), found.evidence, [found.values, *fresh]
         )
-    return found
+    if found is None or (rows := upheld(found)) == found.hypothesis.outliers:
+        return found
+    return fit(found.hypothesis._replace(outliers=rows), found.evidence, [found.values])
+
+
+def upheld(current: Fit) -> tuple[int, ...]:
+    """Those of its outliers that are gross, or stand apart from the misses of all other rows.
+
+    A kink in noise-free data makes an unbroken tail of misses, each of many stds.
+    """
+    if not (rows := np.array(current.hypothesis.outliers)).size:
+        return ()
+    z = current.transform.forward(current.evidence.data.y)
+    misses, kept = np.abs(z - current.mean), current.mode.posterior.rows
+    clean, gross = np.nanmax(misses[kept]), _GROSS * np.std(z[kept])
+    for miss in np.sort(misses[rows]):
+        if miss < min(_APART * clean, gross):
+            clean = max(clean, miss)
+    return tuple(rows[misses[rows] > min(clean, gross)].tolist())
 
 
 def suspects(current: Fit) -> tuple[int, ...]:

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from itertools import product
+from math import log
 
 import numpy as np
 from scipy.special import ndtr
 
 from krigo._auto.validation import BIAS_CHARGE, Trials, Validated
 from krigo._base.typing import Floats
-from krigo._process.mixture import Tails
+from krigo._process.component import Component, Tails
+from krigo._process.mixture import Mixture
 
 _CORES = np.exp(np.linspace(-1.5, 0.5, 17)).tolist()
 _SHARES, _WIDES = (0.04, 0.08, 0.16, 0.32), (1.4, 2.0, 3.0, 5.0, 10.0)
 _PRICE = 3.0  # of heavy tails, in log likelihood
+_MISFIT_STEP = 1.3
 
 
 def fitted_tails(
@@ -55,7 +58,7 @@ def fitted_tails(
 
 def holding(tails: Tails, residuals: Floats, weights: Floats, counts: Floats) -> Tails:
     """Widened, if need be, until 95% intervals hold that share of the rows."""
-    for factor in 1.05 ** np.arange(30):
+    for factor in 1.05 ** np.arange(150):
         wider = tails._replace(core=tails.core * float(factor), wide=tails.wide * float(factor))
         if (
             np.sum(counts[np.abs(ranks(residuals, weights, wider) - 0.5) > 0.475])
@@ -63,6 +66,31 @@ def holding(tails: Tails, residuals: Floats, weights: Floats, counts: Floats) ->
         ):
             break
     return wider
+
+
+def after_update(before: Mixture, after: Mixture) -> Mixture:
+    """Rows that the model found surprising may spoil its intervals around them. So each time its
+    misfit has grown by another step, those are made to hold the left-out rows again."""
+
+    def steps(mixture: Mixture) -> int:
+        process = mixture.components[0].process
+        return int(log(max(process.solution.misfit / process.rows, 1), _MISFIT_STEP))
+
+    return holding_its_rows(after) if steps(after) > steps(before) else after
+
+
+def holding_its_rows(mixture: Mixture) -> Mixture:
+    """With tails that hold the leading component's rows, as each is left out."""
+    components, rows = mixture.components, mixture.components[0].rows
+    X = mixture.training_data()[0]
+
+    def residuals(each: Component) -> Floats:
+        mean, std = each.left_out(X, np.arange(mixture.rows)[None])
+        return np.asarray((each.transform.forward(mixture.data.y) - mean) / std)[0, rows]
+
+    found, weights = np.array([*map(residuals, components)]), [each.weight for each in components]
+    tails = holding(mixture.tails, found, np.array(weights), np.ones(len(rows)))
+    return mixture.of(components, tails)
 
 
 def ranks(residuals: Floats, weights: Floats, tails: Tails) -> Floats:

@@ -12,7 +12,7 @@ from krigo._base.typing import Floats, Indices
 from krigo._model.transform import Transform, transformed
 from krigo._model.ways import Way
 from krigo._process.approximate import ApproximateProcess
-from krigo._process.mixture import Component
+from krigo._process.component import Component
 from krigo._process.transformed import moments
 from krigo._search.posterior import Evidence
 

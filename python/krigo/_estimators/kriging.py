@@ -22,6 +22,7 @@ from krigo._auto.choice import Choice
 from krigo._auto.overview import overview
 from krigo._auto.recipe import check_responses, fit_targets
 from krigo._auto.settings import Settings
+from krigo._auto.tails import after_update
 from krigo._base.columns import Columns, on_globe
 from krigo._base.table import Table
 from krigo._base.targets import target_names, target_position
@@ -313,4 +314,9 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
     def _add_rows(self, X: Rows, y: Floats, known: Floats | None) -> None:
         check_responses(y, self.target_transform)
         known = np.zeros(y.shape) if known is None else known
-        self._adopt(self._choices, self._fitted.updated(X, y, known))
+        before, after = self._fitted.by_target(), self._fitted.updated(X, y, known).by_target()
+        parts = [
+            after_update(old, new) if choice.is_automatic else new
+            for choice, old, new in zip(self._choices, before, after, strict=True)
+        ]
+        self._adopt(self._choices, joined(parts))

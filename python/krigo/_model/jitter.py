@@ -1,13 +1,20 @@
-"""Adding just enough to a covariance's diagonal for it to factorise."""
+"""The limits of the arithmetic: its rounding, and the jitter that lets a covariance factorise."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from krigo import _core
+from krigo._base.typing import Floats
 from krigo._model.data import Model
 
 _STEPS = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6)  # relative to the prior variance
+_ROUNDING = 2e-6  # of the response's median deviation
+
+
+def rounding(y: Floats) -> float:
+    """An error in y below which the arithmetic may be to blame."""
+    return _ROUNDING * float(np.median(abs(y - np.median(y))))
 
 
 def with_least_jitter[Result](attempt: Callable[[Model], Result], model: Model) -> Result:

@@ -129,7 +129,7 @@ class ApproximateProcess(Process):
 
     def updated(self, X: Rows, y: Floats, known_noise: Floats) -> ApproximateProcess:
         model, method = self.model.extended(X, y, known_noise), self.method
-        new = model.data.take(np.arange(self.rows, len(model.data.y)))
+        new = self._new_in(model)
         if not method.patched and len(unexplained_rows(model.kernel, self.layout.inducing, new)):
             patched = next(each for each in LADDER if each.rank >= method.rank)
             return with_least_jitter(patched.condition, model)
@@ -137,6 +137,9 @@ class ApproximateProcess(Process):
 
     def updated_quickly(self, X: Rows, y: Floats, known_noise: Floats) -> ApproximateProcess:
         return self._grown_to(self.model.extended(X, y, known_noise))
+
+    def _new_in(self, model: Model) -> Data:
+        return model.data.take(np.arange(self.rows, len(model.data.y)))
 
     def _grown_to(self, model: Model) -> ApproximateProcess:
         try:
@@ -147,7 +150,7 @@ class ApproximateProcess(Process):
     def _joined(self, model: Model) -> ApproximateProcess:
         """The new rows form blocks of their own, and join the patches around them."""
         method, (rows, bounds) = self.method, self.layout.blocks
-        new = model.data.take(np.arange(self.rows, len(model.data.y)))
+        new = self._new_in(model)
         cells = self.cells.extended(new.X, self.rows)
         has_outgrown = len(model.data.y) > _GROWTH * self.laid_out or cells.is_crowded(method.size)
         if method.patched and (has_outgrown or len(cells.centres) == 1):
@@ -214,21 +217,22 @@ class ApproximateProcess(Process):
         return mean, np.sqrt(std**2 + rows.noise.beside_kernel)
 
     def deviations(
-        self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState
+        self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState, least: float = 0.0
     ) -> tuple[Floats, Floats]:
         check_draws(size := len(X) + self.solution.weights, count)
         if count == 0:
             return self.mean(X), np.empty((len(X), 1, 0))
-        mean, draws = self.posterior().simulate(X, rng.standard_normal((size, count)))
-        if noisy:
-            draws += np.sqrt(self.noise(X))[:, None] * rng.standard_normal(draws.shape)
+        mean, std, draws = self.posterior().simulate(X, rng.standard_normal((size, count)))
+        rest = np.maximum(self.noise(X)[:, None] if noisy else 0, least**2 - std**2)
+        if rest.any():
+            draws += np.sqrt(rest) * rng.standard_normal(draws.shape)
         return mean, draws[:, None]
 
     def standardized_covariance(self, X: Rows, noisy: bool, factor: float = 1.0) -> Floats:
         """That of the draws, which are linear in their normal numbers."""
         size = len(X) + self.solution.weights
         require_memory(4 * size**2, f"The covariance of {len(X):,} rows", FEWER_ROWS)
-        root = self.posterior().simulate(X, np.eye(size))[1]
+        root = self.posterior().simulate(X, np.eye(size))[2]
         covariance: Floats = root @ root.T
         covariance[np.diag_indices(len(X))] += self.noise(X) * noisy
         return factor * covariance

@@ -11,7 +11,8 @@ from scipy.special import erfcx
 from krigo._base.typing import Floats
 from krigo._model.jitter import with_least_jitter
 from krigo._model.noise import Noise
-from krigo._process.mixture import NORMAL, Component, Mixture
+from krigo._process.component import NORMAL, Component
+from krigo._process.mixture import Mixture
 
 _ROUNDS, _DAMPING = 16, 0.5
 _HASTE = 0.85  # a half would be plain EM, which is slow where many rows tie

@@ -60,6 +60,9 @@ class ExactProcess(Process):
         predict: Predict = self._bind(_core.SinglePosterior).predict
         return predict
 
+    def _norm_of_weights(self) -> float:
+        return float(np.sqrt(np.sum(self.solution.alpha**2)))
+
     def given(self, y: Floats, response: ResponseMap, means_only: bool = False) -> Process:
         model = self.model._replace(data=self.model.data._replace(y=y), response=response)
         solution = problem(model.kernel, model.data).solve_with(

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
 
 from krigo import _core
-from krigo._base.data import renumbered
 from krigo._base.memory import require_memory
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Data, Model
-from krigo._model.transform import IDENTITY, Transform, holding, transformed
+from krigo._model.transform import IDENTITY
 from krigo._model.units import InputMap, ResponseMap
 from krigo._process import transformed as through
+from krigo._process.component import NORMAL, Component, Tails
 from krigo._process.draws import check_draws
 from krigo._process.leave_out import LeaveOut
 from krigo._process.limits import narrowed_slopes, narrowing
@@ -24,60 +24,6 @@ from krigo._process.process import FEWER_ROWS, Process
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
 
 _BUFFER = 2**16  # means, and as many stds, that a thread holds at a time
-
-
-class Component(NamedTuple):
-    """Its process takes physical inputs, and answers in the transform of the standardised y."""
-
-    process: Process
-    transform: Transform
-    rows: Indices  # the training rows that it has: no copies, and none that it takes for errors
-    weight: float = 1.0
-    widening: float = 1.0  # of its standard deviations
-
-    def gain(self, z: Floats) -> Floats:
-        """dy / dz"""
-        return 1 / self.transform.slope(self.transform.inverse(z))
-
-    def left_out(self, X: Rows, ways: Indices, nearby: bool = False) -> tuple[Floats, Floats]:
-        """The mean and std of z at all training rows X, (ways, n); each way labels their groups.
-
-        Rows that it does not have are predicted as they are. `nearby` is as for the process.
-        """
-        (mean, std), rows = np.empty((2, *ways.shape)), self.rows
-        labels = ways
-        if len(rows) < len(X):
-            others = np.delete(np.arange(len(X)), rows)
-            labels = np.array([renumbered(way[rows]) for way in ways])
-            mean[:, others], std[:, others], _ = self.process.predicting()(
-                X[others], NOISY, None, None
-            )
-        errors, variances = self.process.left_out_in_ways(labels, nearby)
-        mean[:, rows] = self.process.model.data.y - errors[..., 0]
-        std[:, rows] = np.sqrt(np.abs(variances))
-        return mean, self.widening * std
-
-
-class Tails(NamedTuple):
-    """Every component's spread is `core` times its own, or `wide` times by the chance `share`."""
-
-    core: float = 1.0
-    share: float = 0.0
-    wide: float = 1.0
-
-    def cases(self) -> list[tuple[float, float]]:
-        """Each one's probability and factor."""
-        return [(1 - self.share, self.core), (self.share, self.wide)][: 1 + (self.share > 0)]
-
-
-NORMAL = Tails()
-
-
-def _least_std(process: Process) -> float:
-    """A variance is the prior's less what is explained, so it is known to the prior's rounding."""
-    kernel, data, _, _ = process.model
-    some = data.X[:: process.rows // 20 + 1]
-    return float(np.sqrt(np.finfo(float).eps * kernel.variance(some, noisy=False).max()))
 
 
 class Mixture(Predictive):
@@ -110,7 +56,7 @@ class Mixture(Predictive):
         ]
         self.part_weights = np.array([each.weight for each in parts])
         self.widenings = np.array([[each.widening] for each in parts])
-        self._floors = np.array([[_least_std(each.process)] for each in components] * self._cases)
+        self._floors = np.array([[each.process.least_std()] for each in components] * self._cases)
         self._rates = np.array([[each.transform.rate] for each in parts])
         self._is_bent = bool(self._rates.any())
         self._core = _core.Mixture(self.part_weights.tolist(), [each.transform for each in parts])
@@ -248,6 +194,7 @@ class Mixture(Predictive):
         moments, total = self._core.moments(means, stds), np.zeros((len(X), len(X)))
         for each, mean, std in zip(self._parts, means, stds, strict=True):
             of_z = each.process.standardized_covariance(X, noisy, each.widening**2)
+            np.fill_diagonal(of_z, std**2)
             offset = through.moments(each.transform, mean, std)[0] - moments[0]
             own = through.covariance(each.transform, mean, of_z)
             own += np.outer(offset, offset)
@@ -328,7 +275,8 @@ class Mixture(Predictive):
         draws = np.empty((len(X), 1, count))
         for k in np.unique(chosen):
             (process, transform, _, _, widening), own = self._parts[k], chosen == k
-            mean, steps = process.deviations(X, int(own.sum()), noisy, rng)
+            least = self._floors[k, 0] / widening
+            mean, steps = process.deviations(X, int(own.sum()), noisy, rng, least)
             if not noisy:
                 mean += through.shift(transform, widening**2 * process.noise(X))[:, None]
             draws[..., own] = transform.inverse(mean[..., None] + widening * steps)
@@ -343,7 +291,7 @@ class Mixture(Predictive):
         )
         new = np.arange(self.rows, len(data.y))
         require_memory(2 * self.footprint(len(data.y)), "Updating this model", "Fit fewer rows.")
-        components = [_with_rows(each, data, X, new) for each in self.components]
+        components = [each.updated(data, X, new) for each in self.components]
         originals, (low, high) = np.concatenate([self.originals, new]), self.limits
         limits = low if y.min() >= low else -np.inf, high if y.max() <= high else np.inf
         return type(self)(
@@ -391,17 +339,3 @@ def mixtures(fitted: Predictive) -> list[Mixture]:
         units = map(ResponseMap, centres.tolist(), scales.tolist(), strict=True)
         found += map(as_mixture, map(part.given, part.model.data.y.T, units, strict=True))
     return found
-
-
-def _with_rows(old: Component, data: Data, X: Rows, new: Indices) -> Component:
-    """X are the rows `new` of `data`, in physical units."""
-    rows = np.concatenate([old.rows, new])
-    transform = holding(old.transform, data.y[old.rows], data.y[rows])
-    if transform is old.transform:
-        added = transformed(data.take(new), transform)
-        process = old.process.updated(X, added.y[:, None], added.noise.known[:, None])
-    else:
-        model = old.process.model
-        own = transformed(data.take(rows), transform).with_jitter(model.data.noise.jitter)
-        process = old.process.method.condition(model._replace(data=own))
-    return old._replace(process=process, transform=transform, rows=rows)

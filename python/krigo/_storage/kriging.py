@@ -23,10 +23,11 @@ from krigo._model.transform import Transform, transformed
 from krigo._model.trend import Trend
 from krigo._model.units import InputMap, ResponseMap
 from krigo._process.approximate import MAX_NEIGHBORS, MAX_RANK, ApproximateProcess, Approximation
+from krigo._process.component import Component, Tails
 from krigo._process.exact import EXACT
 from krigo._process.inducing import Inducing
 from krigo._process.layout import Layout, Lists
-from krigo._process.mixture import Component, Mixture, Tails, as_mixture
+from krigo._process.mixture import Mixture, as_mixture
 from krigo._process.process import Method, Process
 from krigo._process.protocol import MEAN_ONLY
 from krigo._process.targets import joined, require_memory_for_targets
