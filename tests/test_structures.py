@@ -163,12 +163,10 @@ def test_posterior_density(structure, transform, layout):
     close(density.evaluate(thetas[0], 1)[1], differences(plainly, thetas[0], 1e-5), 1e-6)
 
 
-@pytest.mark.parametrize(("n", "centre", "scale"), [(8, -3.0, 2.0), (50, -1.5, 1.5)])
-def test_draws_and_evidence_match_a_quadrature(n, centre, scale):
+@pytest.mark.parametrize("n", [5, 8, 50])
+def test_draws_and_evidence_match_a_quadrature(n):
     rows = np.arange(n)
     posterior = Posterior(Hypothesis(Structure(RANGES)), Evidence(DATA.take(rows), rows, 0.0, rows))
-    posterior.prior.centre = np.array([centre + np.log(np.var(y[rows]))])
-    posterior.prior.scale = np.array([scale])
     mode, prior, grid = (
         posterior.mode([{Key("noise"): 0.0}]),
         posterior.prior,

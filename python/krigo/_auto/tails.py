@@ -56,9 +56,11 @@ def fitted_tails(
     return holding(best, np.array([each.residuals for each in members]), weights, counts)
 
 
-def holding(tails: Tails, residuals: Floats, weights: Floats, counts: Floats) -> Tails:
-    """Widened, if need be, until 95% intervals hold that share of the rows."""
-    for factor in 1.05 ** np.arange(150):
+def holding(
+    tails: Tails, residuals: Floats, weights: Floats, counts: Floats, most: float = 4.2
+) -> Tails:
+    """Widened, if need be and by a factor up to `most`, until 95% intervals hold that share."""
+    for factor in 1.05 ** np.arange(log(most, 1.05)):
         wider = tails._replace(core=tails.core * float(factor), wide=tails.wide * float(factor))
         if (
             np.sum(counts[np.abs(ranks(residuals, weights, wider) - 0.5) > 0.475])
@@ -89,8 +91,8 @@ def holding_its_rows(mixture: Mixture) -> Mixture:
         return np.asarray((each.transform.forward(mixture.data.y) - mean) / std)[0, rows]
 
     found, weights = np.array([*map(residuals, components)]), [each.weight for each in components]
-    tails = holding(mixture.tails, found, np.array(weights), np.ones(len(rows)))
-    return mixture.of(components, tails)
+    counts = 1.0 * (np.arange(len(rows)) != np.abs(found[0]).argmax())  # one may miss by chance
+    return mixture.of(components, holding(mixture.tails, found, np.array(weights), counts, 1e3))
 
 
 def ranks(residuals: Floats, weights: Floats, tails: Tails) -> Floats:
