@@ -59,7 +59,8 @@ private:
 
 // Fixed shares of the blocks: as many as threads can use, and their sums of rank^2 can afford.
 inline Index stripe_count(const Lists& blocks, Index rank) {
-    return std::min(blocks.size(), std::clamp<Index>(8'000'000 / (rank * rank), 2, 32) / 2 * 2);
+    const Index worth = std::clamp<Index>(std::ssize(blocks.rows) / (2 * rank), 32, 128);
+    return std::min(blocks.size(), std::clamp<Index>(8'000'000 / (rank * rank), 2, worth) / 2 * 2);
 }
 
 // Calls visit(system, rows, stripe, seat) for each block, in order within a stripe. False if one is

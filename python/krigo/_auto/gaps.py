@@ -44,7 +44,10 @@ class Gaps(NamedTuple):
 
         wide = _WIDE * np.quantile(distances(points[:1000], 2), 0.75)
         for shift in _SHIFTS:
-            hidden = distances((ranks + shift[: X.shape[1]]) % 1, 1) >= wide
+            moved = (ranks + shift[: X.shape[1]]) % 1
+            if np.mean(distances(moved[:2000], 1) >= wide) < _SHARES[0] / 3:
+                continue
+            hidden = distances(moved, 1) >= wide
             if _SHARES[0] < hidden.mean() < _SHARES[1]:
                 trials.append((rows[~hidden][:_KEPT_ROWS], rows[hidden][:_TRIED_ROWS]))
         return cls(trials) if trials else None

@@ -98,11 +98,12 @@ class Trials:
 
         On large data they stay, and the fold's groups leave at once.
         """
-        whole = fit.component() if fit.evidence.layout else None
+        is_large = fit.evidence.layout is not None
+        whole = fit.component() if is_large and any(way.inputs for way in self.ways) else None
 
         def of_fold(fold: tuple[Way, Indices]) -> tuple[Transform, Floats, Floats]:
             way, rows = fold
-            if not way.inputs and (whole or fit.parameters_per_row <= _WELL_DETERMINED):
+            if not way.inputs and (is_large or fit.parameters_per_row <= _WELL_DETERMINED):
                 return fit.transform, fit.mean[rows], fit.std[rows]
             if whole:
                 return whole.transform, *_without_groups(whole, fit, way, rows)

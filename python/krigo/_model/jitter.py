@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from krigo import _core
+from krigo._base.data import middle
 from krigo._base.typing import Floats
 from krigo._model.data import Model
 
@@ -14,7 +15,7 @@ _ROUNDING = 2e-6  # of the response's median deviation
 
 def rounding(y: Floats) -> float:
     """An error in y below which the arithmetic may be to blame."""
-    return _ROUNDING * float(np.median(abs(y - np.median(y))))
+    return _ROUNDING * middle(abs(y - middle(y)))
 
 
 def with_least_jitter[Result](attempt: Callable[[Model], Result], model: Model) -> Result:

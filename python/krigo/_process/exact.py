@@ -96,5 +96,7 @@ class ExactProcess(Process):
         return np.asarray(self.solution.factor.inverse() - np.einsum("ki,kj->ij", H, H))
 
     def left_out_in_ways(self, groups: Indices, nearby: bool = False) -> tuple[Floats, Floats]:
-        require_exact_memory(self.rows, 2 if np.all(np.diff(np.sort(groups))) else 5)
+        require_exact_memory(
+            self.rows, 5 if any(np.bincount(way).max() > 1 for way in groups) else 2
+        )
         return self.solution.leave_out(groups)

@@ -74,7 +74,9 @@ def broad_terms(kernel: Resolved, X: Floats) -> tuple[int, ...]:
     for term in range(count):
         K = _core.kernel_matrix(("without", description, {*range(count)} - {term}), some, some)
         if (variance := K.diagonal().mean()) > 0:
-            is_broad = _BROAD_RANK * 2 * np.mean(np.triu(K / variance, 1) ** 2) > 1
+            K /= variance
+            np.fill_diagonal(K, 0)
+            is_broad = _BROAD_RANK * np.einsum("ij,ij", K, K) > K.size
             broad, has_fine = [*broad, *[term] * int(is_broad)], has_fine or not is_broad
     return tuple(broad) if has_fine else ()
 

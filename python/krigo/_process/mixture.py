@@ -56,7 +56,7 @@ class Mixture(Predictive):
         ]
         self.part_weights = np.array([each.weight for each in parts])
         self.widenings = np.array([[each.widening] for each in parts])
-        self._floors = np.array([[each.process.least_std()] for each in components] * self._cases)
+        self._floors = np.array([[each.process.least_std] for each in components] * self._cases)
         self._rates = np.array([[each.transform.rate] for each in parts])
         self._is_bent = bool(self._rates.any())
         self._core = _core.Mixture(self.part_weights.tolist(), [each.transform for each in parts])

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy, deepcopy
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -162,6 +163,7 @@ class Process(Predictive):
         """The standardised variance that a new observation has beside the function's."""
         return np.maximum(Noise.learned(self.model.kernel, self.model.inputs(X)), 0)
 
+    @cached_property
     def least_std(self) -> float:
         """What rounding leaves open, standardised. A variance is the prior's less what is
         explained. Noise this small is no scatter of the rows, but an error of the function."""
