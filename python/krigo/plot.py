@@ -6,17 +6,22 @@ Inputs are named by position or, for a model fitted on a data frame, by column n
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import norm
 from sklearn.utils import check_scalar
 
 from krigo._analysis import sensitivity as sobol
 from krigo._analysis import variogram as semivariances
+from krigo._analysis.axes import (
+    MOST_TICKS,
+    label_axes,
+    mark_input,
+    panels_of,
+    shown_rows,
+    shown_values,
+)
 from krigo._analysis.view import View
 from krigo._base.targets import target_position
 from krigo._base.typing import Floats
@@ -24,57 +29,6 @@ from krigo._estimators.kriging import Kriging
 from krigo._process.protocol import LATENT, NOISY
 
 __all__ = ["candidates", "diagnostics", "sensitivity", "slices", "surface", "variogram"]
-
-_MOST_TICKS = 30
-
-
-def _axes(given: Any, count: int, width: float = 3.8, **options: Any) -> NDArray[Any]:
-    if given is not None:
-        if np.size(given) < count:
-            raise ValueError(f"This plot needs {count} axes, got {np.size(given)}.")
-        return np.ravel(given)[:count]
-    columns = min(count, 4)
-    rows = -(-count // columns)
-    size = (max(width * columns, 6), 3.4 * rows)
-    _, grid = plt.subplots(
-        rows, columns, figsize=size, layout="constrained", squeeze=False, **options
-    )
-    for spare in grid.flat[count:]:
-        spare.remove()
-    return np.ravel(grid)[:count]
-
-
-def _label(ax: Axes, x: str, y: str = "") -> None:
-    """Column names are the user's text, so a dollar sign in one is no formula."""
-    ax.set_xlabel(x, parse_math=False)
-    ax.set_ylabel(y, parse_math=False)
-
-
-def _values(view: View, column: int, numbers: Floats) -> Any:
-    clock = view.columns.clocks.get(column)
-    return clock.times(numbers) if clock and clock.kind == "dates" else numbers
-
-
-def _mark(axis: Axis, view: View, column: int) -> None:
-    """Gives an axis an input's name, and its levels or dates."""
-    clock, levels = view.columns.clocks.get(column), view.columns.levels.get(column)
-    unit = " (days)" if clock and clock.kind == "durations" else ""
-    axis.set_label_text(f"{view.names[column]}{unit}", parse_math=False)
-    if levels:
-        ticks = range(0, len(levels.values), len(levels.values) // _MOST_TICKS + 1)
-        labels = [str(levels.values[k]) for k in ticks]
-        is_crowded = axis is axis.axes.xaxis and len(labels) * max(map(len, labels)) > 36
-        axis.set_ticks(ticks, labels, parse_math=False, rotation=90 * is_crowded)
-    elif (globe := view.columns.globe) and column == globe.lon and globe.centre[0] % 180:
-        axis.set_major_formatter(lambda lon, _: f"{(lon + 180) % 360 - 180:g}")
-    elif clock and not unit:
-        axis.set_major_locator(locator := AutoDateLocator(maxticks=7))
-        axis.set_major_formatter(ConciseDateFormatter(locator))
-
-
-def _thinned(rows: int) -> slice:
-    """At most about 5,000 points, beyond which a scatter only gets slower."""
-    return slice(None, None, max(1, rows // 5000))
 
 
 def slices(
@@ -114,12 +68,12 @@ def slices(
     view = View(model, target, at)
     inputs = [inputs] if isinstance(inputs, str | int) else inputs
     columns = range(len(view.names)) if inputs is None else [*map(view.position, inputs)]
-    panels, shown = _axes(axes, len(columns), sharey=True), _thinned(len(view.y))
+    panels, shown = panels_of(axes, len(columns), sharey=True), shown_rows(len(view.y))
     X = view.X[shown]
     residuals = view.y[shown] - view.mean(X)
     for ax, column in zip(panels, columns, strict=True):
         rows = view.rows({column: (grid := view.span(column, 400))})
-        x, has_levels = _values(view, column, grid), column in view.columns.levels
+        x, has_levels = shown_values(view, column, grid), column in view.columns.levels
         for noisy, alpha, name in ((True, 0.15, "observation"), (False, 0.35, "function")):
             style: Any = {
                 "color": "C0",
@@ -136,9 +90,11 @@ def slices(
         ax.plot(x, view.mean(rows), "_" if has_levels else "-", color="C0", ms=14, label="mean")
         partial = view.mean(view.rows({column: X[:, column]})) + residuals
         label = "partial residuals" if len(view.names) > 1 else "data"
-        ax.plot(_values(view, column, X[:, column]), partial, ".k", ms=3, alpha=0.5, label=label)
+        ax.plot(
+            shown_values(view, column, X[:, column]), partial, ".k", ms=3, alpha=0.5, label=label
+        )
         ax.set_ylabel(view.response if ax is panels[0] else "", parse_math=False)
-        _mark(ax.xaxis, view, column)
+        mark_input(ax.xaxis, view, column)
     panels[0].legend(fontsize="small")
     return panels
 
@@ -181,7 +137,7 @@ def surface(
     x, y = np.meshgrid(view.span(across, 120), view.span(up, 120))
     fields = view.moments(view.rows({across: x, up: y}), NOISY if include_noise else LATENT)
     has_levels = bool({across, up} & {*view.columns.levels})
-    panels, shown = _axes(axes, 2, width=4.8), _thinned(len(view.y))
+    panels, shown = panels_of(axes, 2, width=4.8), shown_rows(len(view.y))
     for ax, field, title, colours in zip(
         panels,
         fields,
@@ -189,17 +145,19 @@ def surface(
         ("viridis", "magma"),
         strict=True,
     ):
-        grid = _values(view, across, x), _values(view, up, y), field.reshape(x.shape)
+        grid = shown_values(view, across, x), shown_values(view, up, y), field.reshape(x.shape)
         drawn = (
             ax.pcolormesh(*grid, cmap=colours)
             if has_levels
             else ax.contourf(*grid, levels=16, cmap=colours)
         )
         ax.figure.colorbar(drawn, ax=ax)
-        ax.plot(*(_values(view, j, view.X[shown, j]) for j in (across, up)), ".w", ms=2, alpha=0.7)
+        ax.plot(
+            *(shown_values(view, j, view.X[shown, j]) for j in (across, up)), ".w", ms=2, alpha=0.7
+        )
         ax.set_title(title, parse_math=False)
-        _mark(ax.xaxis, view, across)
-        _mark(ax.yaxis, view, up)
+        mark_input(ax.xaxis, view, across)
+        mark_input(ax.yaxis, view, up)
     return panels
 
 
@@ -250,23 +208,23 @@ def diagnostics(
     view, result = View(model, target), model.loo(groups)
     observed, mean, residuals = view.y, view.own(result.mean), view.own(result.residuals)
     column = _most_uneven(view, residuals) if along is None else view.position(along)
-    panels, shown = _axes(axes, 3), _thinned(len(observed))
+    panels, shown = panels_of(axes, 3), shown_rows(len(observed))
     agreement, scatter, quantiles = panels
 
     agreement.plot(mean[shown], observed[shown], ".", ms=4)
     agreement.axline((observed.mean(),) * 2, slope=1, color="k", lw=1)
-    _label(agreement, "predicted when left out", f"observed {view.response}")
+    label_axes(agreement, "predicted when left out", f"observed {view.response}")
 
-    scatter.plot(_values(view, column, view.X[shown, column]), residuals[shown], ".", ms=4)
+    scatter.plot(shown_values(view, column, view.X[shown, column]), residuals[shown], ".", ms=4)
     scatter.axhspan(-1.96, 1.96, color="k", alpha=0.08, lw=0, label="95%")
     scatter.legend(fontsize="small")
     scatter.set_ylabel("standardised residual")
-    _mark(scatter.xaxis, view, column)
+    mark_input(scatter.xaxis, view, column)
 
     ordered = np.sort(residuals[~np.isnan(residuals)])
     quantiles.plot(norm.ppf((np.arange(len(ordered)) + 0.5) / len(ordered)), ordered, ".", ms=4)
     quantiles.axline((0, 0), slope=1, color="k", lw=1)
-    _label(quantiles, "normal quantile", "standardised residual")
+    label_axes(quantiles, "normal quantile", "standardised residual")
     return panels
 
 
@@ -310,7 +268,7 @@ def variogram(
     axes = semivariances.coordinates(view, [inputs] if isinstance(inputs, int | str) else inputs)
     directions = directions if len(axes) == 2 else 1
     found = semivariances.variogram(view, axes, directions, bins)
-    panel: Axes = _axes(ax, 1)[0]
+    panel: Axes = panels_of(ax, 1)[0]
     for k, (distances, observed, fitted) in enumerate(zip(*found[:3], strict=True)):
         own, name = (
             ~np.isnan(distances),
@@ -321,7 +279,7 @@ def variogram(
     panel.set(xlim=(0, None), ylim=(0, None))
     panel.legend(fontsize="small")
     along = ", ".join(str(view.names[j]) for j in axes)
-    _label(
+    label_axes(
         panel,
         f"distance in {along}",
         f"semivariance of {'transformed ' * found.is_transformed}{view.response}",
@@ -349,7 +307,7 @@ def candidates(model: Kriging, *, target: int | str = 0, ax: Axes | None = None)
     if not isinstance(model, Kriging):
         raise TypeError(f"Only Kriging compares candidates; got a {type(model).__name__}.")
     choice = model._choices[View(model, target).target]
-    panel: Axes = _axes(ax, 1, width=6 + 3 * bool(choice.calibration))[0]
+    panel: Axes = panels_of(ax, 1, width=6 + 3 * bool(choice.calibration))[0]
     scores = [each.loo_score for each in choice.candidates.values()]
     colours = ["C0" if each.weight else "0.75" for each in choice.candidates.values()]
     bars = panel.barh(range(len(scores)), scores, color=colours)
@@ -361,7 +319,7 @@ def candidates(model: Kriging, *, target: int | str = 0, ax: Axes | None = None)
     panel.set_yticks(range(len(scores)), [*map(str, choice.candidates)], parse_math=False)
     panel.yaxis.set_inverted(True)
     panel.margins(x=0.25)
-    _label(panel, "leave-one-out MSE / variance (lower is better)")
+    label_axes(panel, "leave-one-out MSE / variance (lower is better)")
     return panel
 
 
@@ -393,8 +351,8 @@ def sensitivity(
         np.reshape([each.value, *each.interval(level)], (3, count, -1))[..., own]
         for each in (result.first_order, result.total)
     )
-    order = np.argsort(-total[0], kind="stable")[:_MOST_TICKS]
-    panel: Axes = _axes(ax, 1)[0]
+    order = np.argsort(-total[0], kind="stable")[:MOST_TICKS]
+    panel: Axes = panels_of(ax, 1)[0]
     for (value, lower, upper), shift, label in (
         (first_order, -0.2, "alone"),
         (total, 0.2, "total"),
@@ -405,5 +363,5 @@ def sensitivity(
     panel.set_yticks(range(len(order)), [result.inputs[j] for j in order], parse_math=False)
     panel.yaxis.set_inverted(True)
     panel.legend(fontsize="small", loc="lower right")
-    _label(panel, f"share of the variance, with {100 * level:g}% intervals")
+    label_axes(panel, f"share of the variance, with {100 * level:g}% intervals")
     return panel
