@@ -6,7 +6,6 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # it would mix the instruction sets
 
 set(KRIGO_SANITIZE "" CACHE STRING "Value of -fsanitize, such as address,undefined")
@@ -108,6 +107,9 @@ if(KRIGO_CORE_CHECK)
 else()
   file(GLOB BINDINGS CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   add_library(callers OBJECT ${BINDINGS})
+  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS) # pybind11's headers take longer than the files themselves
+    set_target_properties(callers PROPERTIES UNITY_BUILD ON)
+  endif()
   target_include_directories(callers PRIVATE "${PROJECT_BINARY_DIR}/generated")
   target_link_libraries(callers PRIVATE pybind11::module)
   pybind11_add_module(_core NO_EXTRAS $<TARGET_OBJECTS:callers> ${CORE})

@@ -87,6 +87,26 @@ def test_a_loop_on_branin(noise, limit):
 
 
 @pytest.mark.heavy
+def test_a_search_closes_in_on_a_peak_in_six_inputs():
+    centres, widths = R(0).uniform(0.15, 0.85, (3, 6)), R(1).uniform(1, 12, (3, 6))
+
+    def depth(U):
+        return -(np.exp(-(widths * (U[:, None] - centres) ** 2).sum(axis=2)) * [3, 1, 1]).max(
+            axis=1
+        )
+
+    regrets = []
+    for rng in map(R, range(3)):
+        U = rng.random((12, 6))
+        while len(U) < 60:
+            U = np.vstack(
+                [U, suggest(Kriging().fit(U, depth(U)), [(0, 1)] * 6, random_state=len(U))]
+            )
+        regrets.append(depth(U).min() + 3)
+    assert np.median(regrets) < 4e-4
+
+
+@pytest.mark.heavy
 def test_runs_trace_a_contour():
     U = X
     for _ in range(4):

@@ -28,6 +28,7 @@ _MOST_ROWS, _COMPONENTS = 500, 6
 _POOL, _LOCAL, _STEPS, _NEWTON_STEPS = 1024, 256, 40, 8
 _STARTS = 8, 2  # from an even pool, and from near the best rows or the contour
 _SAME = 1e-5  # of an input's range
+_BOLDNESS = 0.5  # the share of the spread that counts in a noise-free search
 _QUIET = 1e-3  # of the response's variance: with less noise, a second run tells nothing
 
 
@@ -123,9 +124,10 @@ class _Planner:
         self._view, self._domain, self._rng = view, domain, rng
         self._goal, self._level, self._points = goal, level, view.columns.points
         self._mixture = _thinned(mixtures(view.model)[0], rng)
-        # Without noise, a rare wide error would outweigh any improvement near the best rows.
+        # Without noise, the full spread and its rare wide errors would outweigh any improvement
+        # near the best rows, and a search would end before it had closed in on them.
         if _SIGNS[goal] and not _has_noise(self._mixture):
-            core = Tails(min(self._mixture.tails.core, 1))
+            core = Tails(_BOLDNESS * min(self._mixture.tails.core, 1))
             self._mixture = self._mixture.of(self._mixture.components, core)
         spans = np.where(domain.high > domain.low, domain.high - domain.low, abs(domain.low) + 1)
         self._steps = np.where(np.isin(range(domain.width), [*domain.levels]), 0.5, _SAME * spans)
