@@ -280,7 +280,7 @@ def test_the_noisiest_rows_do_not_choose_the_kernel(seed):
 def test_summary_names_an_outlier_and_later_rows():
     model = Kriging().fit(X, np.where(np.arange(len(y)) == 17, -50, y)).update(Q, surface(Q))
     assert "row 17" in model.summary()
-    assert "before the last 31 rows" in model.summary()
+    assert "added rows (31)" in model.summary()
 
 
 def test_update_refuses_to_lose_a_column():

@@ -246,6 +246,9 @@ def test_rounding_is_neither_structure_nor_a_gross_error():
     np.testing.assert_allclose(mean, wave(Q), atol=1e-5)
     assert np.mean(abs(mean - wave(Q)) < 1.96 * std) > 0.88
     assert np.median(model.sample_y(Q[:50], 400).std(axis=1) / model.predict(Q[:50], True)[1]) > 0.9
+    assert np.median(model.sample_functions(400)(Q[:50]).std(axis=1) / std[:50]) == pytest.approx(
+        1, abs=0.15
+    )
     covariance = model.predict(Q[:50], return_cov=True, include_noise=False)[1]
     close(covariance.diagonal(), std[:50] ** 2)
 
@@ -269,8 +272,26 @@ def test_small_errors_in_noise_free_rows_are_found():
     assert [*Kriging().fit(X, wave(X) + 0.005 * (np.arange(2100) < 9)).outliers_] == [*range(9)]
 
 
-def test_intervals_hold_after_surprising_rows():
-    X, Q, new = np.split(R(1000).random((4000, 2)), [1000, 3700])
-    model = Kriging().fit(X, kink(X)).update(new, kink(new))
-    lower, upper = model.predict_quantiles(Q, [0.025, 0.975]).T
-    assert np.mean((lower <= kink(Q)) & (kink(Q) <= upper)) >= 0.92
+@pytest.mark.parametrize("noise", [0, 0.01])
+@pytest.mark.parametrize("batches", [1, 50])
+def test_intervals_hold_after_rows_that_contradict_the_model(noise, batches):
+    def bent(X):
+        return wave(X) + 2 * np.maximum(X[:, 0] - 0.75, 0)
+
+    X, Q = np.split(R(0).random((2150, 2)), [150])
+    X, y = (X := X[np.argsort(X[:, 0] > 0.6, kind="stable")]), bent(X) + R(1).normal(0, noise, 150)
+    model = Kriging().fit(X[:80], y[:80])
+    for rows in np.array_split(np.arange(80, 150), batches):
+        model.update(X[rows], y[rows])
+    lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
+    assert np.mean((lower <= bent(Q)) & (bent(Q) <= upper)) >= 0.88
+
+
+def test_an_added_gross_error_is_found():
+    X, y, _ = sample(200)
+    known, wrong = np.linspace(0, 0.01, 200), y + 30 * (np.arange(200) == 199)
+    model = Kriging().fit(X[:190], y[:190], known[:190])
+    kernel = model.kernel_
+    assert model.update(X[190:199], y[190:199], known[190:199]).kernel_ == kernel
+    assert [*model.update(X[199:], wrong[199:], known[199:]).outliers_] == [199]
+    close(model.predict(X), Kriging().fit(X, wrong, known).predict(X), 1e-3)

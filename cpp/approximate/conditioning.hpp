@@ -46,8 +46,9 @@ inline bool find_root(Index m, const Problem& problem, SparseSolution& solution)
         for (Index k = 0; k <= i; ++k) rest(i, k) = gram(m + i, m + k) - dot(J.row(i), J.row(k), m);
     TrendFit& trend = solution.trend = TrendFit(terms, size - terms);
     trend.assign(rest);
-    double& misfit = solution.misfit = rest(terms, terms);
+    double misfit = rest(terms, terms);
     for (Index k = 0; k < terms; ++k) misfit -= trend.coefficients(0, k) * rest(terms, k);
+    solution.misfit = misfit;
     solution.log_likelihood = trend.log_likelihood(
         solution.rows, solution.log_det_R + log_determinant(M), misfit, problem.restricted);
 

@@ -75,8 +75,7 @@ public:
         }
     }
 
-    void simulate(const FloatView& X, Input normals, Output mean, Output std,
-                  Output out) const override {
+    void simulate(const FloatView& X, Input normals, Output mean, Output out) const override {
         const Routing routing(X, {0, X.rows}, fit_.units, centres_);
         const Simulation simulation(routing.points, fit_.metric, normals, out);
         Matrix found(std::ssize(routing.queries), 2);
@@ -103,10 +102,10 @@ public:
                                 });
         });
         for (Index i = 0; i < X.rows; ++i) {
-            std(i, 0) = blended_std(routing, i, found);
-            const double centre = routing.blend(i, [&](Index v) { return found(v, 0); });
+            const double std = blended_std(routing, i, found),
+                         centre = routing.blend(i, [&](Index v) { return found(v, 0); });
             write_mean(fit_.units, &centre, i, 1, mean);
-            for (Index k = 0; k < out.cols; ++k) out(i, k) *= std(i, 0);
+            for (Index k = 0; k < out.cols; ++k) out(i, k) *= std;
         }
     }
 

@@ -38,13 +38,11 @@ public:
         const Input numbers = view_of<const double>(normals);
         require(numbers.rows == queries.rows + weights_, "The normals do not match the queries.");
         require_factor();
-        const py::array mean = zeros(queries.rows, 1), std = zeros(queries.rows, 1),
-                        draws = zeros(queries.rows, numbers.cols);
-        without_gil([&, first = view_of<double>(mean), second = view_of<double>(std),
-                     third = view_of<double>(draws)] {
-            patched_->simulate(queries, numbers, first, second, third);
+        const py::array mean = zeros(queries.rows, 1), draws = zeros(queries.rows, numbers.cols);
+        without_gil([&, first = view_of<double>(mean), second = view_of<double>(draws)] {
+            patched_->simulate(queries, numbers, first, second);
         });
-        return py::make_tuple(mean, std, draws);
+        return py::make_tuple(mean, draws);
     }
 
     py::tuple weights(py::array X) const {

@@ -67,9 +67,8 @@ struct PatchedFit : Fitted {
 class PatchedPosterior : public DifferentiablePosterior {
 public:
     // Joint deviations of the function from its mean, standardised, for each column of `normals`.
-    // That has a row for each query, and then one for each entry of w. The moments come too.
-    virtual void simulate(const FloatView& X, Input normals, Output mean, Output std,
-                          Output out) const = 0;
+    // That has a row for each query, and then one for each entry of w. The mean comes with them.
+    virtual void simulate(const FloatView& X, Input normals, Output mean, Output out) const = 0;
     // Adds to `local` the weights of the patches' rows, and to `global` the s whose product with B'
     // weighs the mean of w.
     virtual void weights(const FloatView& X, Output local, Output global) const = 0;

@@ -124,9 +124,9 @@ class _Planner:
         self._view, self._domain, self._rng = view, domain, rng
         self._goal, self._level, self._points = goal, level, view.columns.points
         self._mixture = _thinned(mixtures(view.model)[0], rng)
-        # Without noise, the full spread and its rare wide errors would outweigh any improvement
+        # Without noise, a mixture's spread and its rare wide errors would outweigh any improvement
         # near the best rows, and a search would end before it had closed in on them.
-        if _SIGNS[goal] and not _has_noise(self._mixture):
+        if _SIGNS[goal] and isinstance(view.model, Mixture) and not _has_noise(self._mixture):
             core = Tails(_BOLDNESS * min(self._mixture.tails.core, 1))
             self._mixture = self._mixture.of(self._mixture.components, core)
         spans = np.where(domain.high > domain.low, domain.high - domain.low, abs(domain.low) + 1)

@@ -32,6 +32,12 @@ def length_scales(fitted: Fitted) -> Floats:
     return scales if inputs.scale is None else scales * inputs.scale
 
 
+def known_noise(fitted: Fitted) -> Floats:
+    """Each training row's variance, as the user gave it."""
+    mixture = as_mixture(fitted)
+    return mixture.response.physical_steps(np.sqrt(mixture.data.noise.known)) ** 2
+
+
 def some_rows(mixture: Mixture) -> Data:
     """Up to 1,000 of those that the leading member has."""
     rows = mixture.components[0].rows

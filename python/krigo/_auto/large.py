@@ -148,13 +148,21 @@ class LargeSearch:
                 if (rows := suspects(best)) == best.hypothesis.outliers:
                     break
                 best = _at(best, everyone, rows)
-            if (rows := upheld(best)) != best.hypothesis.outliers:
-                best = _at(best, everyone, rows)
+            best = _cleared(best)
         evidence = self._on(model, samples.refining(self.neighbors))
         refined = fit(best.hypothesis_for(evidence), evidence, [best.values]) or best
-        final = _at(refined, everyone, best.hypothesis_for(everyone).outliers, is_final=True)
+        rows = best.hypothesis_for(everyone).outliers
+        final = _cleared(_at(refined, everyone, rows, is_final=True))
         final.log_evidence = refined.log_evidence
         return [final, *self.explorer.noise_alone(evidence)]
+
+
+def _cleared(each: Fit) -> Fit:
+    """With the rows back that it has wrongly left out."""
+    rows = upheld(each)
+    return (
+        each if rows == each.hypothesis.outliers else _at(each, each.evidence, rows, each.is_final)
+    )
 
 
 def _at(

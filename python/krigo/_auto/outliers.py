@@ -15,6 +15,7 @@ _ROUNDS = 5
 _CLEAR = 3.0  # log odds
 _GROSS = 0.05  # of the response's std
 _APART = 4.0  # times the largest miss of a clean row
+_AROUND, _LOCALLY = 8, 2.0  # neighbours, and times the largest of their misses
 _WILD = 100  # times the spread of the distinct values
 
 
@@ -48,7 +49,10 @@ def upheld(current: Fit) -> tuple[int, ...]:
     for miss in np.sort(misses[rows]):
         if miss < min(_APART * clean, gross):
             clean = max(clean, miss)
-    return tuple(rows[misses[rows] > min(clean, gross)].tolist())
+    points = _points(current)
+    near = KDTree(points[kept]).query(points[rows], [*range(1, min(_AROUND, len(kept)) + 1)])[1]
+    around = _LOCALLY * misses[kept][near].max(axis=1)
+    return tuple(rows[misses[rows] > np.fmax(min(clean, gross), around)].tolist())
 
 
 def suspects(current: Fit) -> tuple[int, ...]:
@@ -132,13 +136,17 @@ class _Judge:
         ] = True
 
 
+def _points(current: Fit) -> Floats:
+    scales = metric(current.model.kernel, X := current.evidence.data.X)
+    return np.asarray(X / np.clip(scales / scales.min(), 1, 4))
+
+
 def _scattered(current: Fit, rows: Indices, signs: Floats) -> Indices:
     """Errors fall independently. Suspects that keep each other's company are a feature instead."""
     X = current.evidence.data.X
     if len(rows) < 2:
         return rows
-    scales = metric(current.model.kernel, X)
-    points = X / np.clip(scales / scales.min(), 1, 4)
+    points = _points(current)
     near = KDTree(points).query(points[rows], 3)[1][:, 1:]
     side = np.zeros(len(X))
     side[rows] = signs

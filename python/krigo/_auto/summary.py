@@ -110,7 +110,7 @@ def _notes(choice: Choice, fitted: Fitted) -> list[str]:
     mixture, process, notes = as_mixture(fitted), leading(fitted), []
     scale = mixture.response.scale
     if added := mixture.rows - choice.rows:
-        notes.append(f"The scores are from before the last {added:,} rows were added.")
+        notes.append(f"The scores are from before `update` added rows ({added:,}).")
     if dropped := np.sum(process.solution.whitener.diagonal() == 0):
         notes.append(f"Trend terms dropped, since others already explain them: {dropped}.")
     if choice.candidates[choice.name].gap_score is not None:

@@ -9,13 +9,13 @@ from scipy.special import ndtr
 
 from krigo._auto.validation import BIAS_CHARGE, Trials, Validated
 from krigo._base.typing import Floats
-from krigo._process.component import Component, Tails
+from krigo._process.component import Tails
 from krigo._process.mixture import Mixture
 
 _CORES = np.exp(np.linspace(-1.5, 0.5, 17)).tolist()
 _SHARES, _WIDES = (0.04, 0.08, 0.16, 0.32), (1.4, 2.0, 3.0, 5.0, 10.0)
 _PRICE = 3.0  # of heavy tails, in log likelihood
-_MISFIT_STEP = 1.3
+_FEW_FOLD, _MANY_FOLD = 4.2, 1e4  # the most widening: of a fitted shape, and for another process
 
 
 def fitted_tails(
@@ -57,7 +57,7 @@ def fitted_tails(
 
 
 def holding(
-    tails: Tails, residuals: Floats, weights: Floats, counts: Floats, most: float = 4.2
+    tails: Tails, residuals: Floats, weights: Floats, counts: Floats, most: float = _FEW_FOLD
 ) -> Tails:
     """Widened, if need be and by a factor up to `most`, until 95% intervals hold that share."""
     for factor in 1.05 ** np.arange(log(most, 1.05)):
@@ -70,29 +70,13 @@ def holding(
     return wider
 
 
-def after_update(before: Mixture, after: Mixture) -> Mixture:
-    """Rows that the model found surprising may spoil its intervals around them. So each time its
-    misfit has grown by another step, those are made to hold the left-out rows again."""
-
-    def steps(mixture: Mixture) -> int:
-        process = mixture.components[0].process
-        return int(log(max(process.solution.misfit / process.rows, 1), _MISFIT_STEP))
-
-    return holding_its_rows(after) if steps(after) > steps(before) else after
-
-
 def holding_its_rows(mixture: Mixture) -> Mixture:
-    """With tails that hold the leading component's rows, as each is left out."""
-    components, rows = mixture.components, mixture.components[0].rows
-    X = mixture.training_data()[0]
-
-    def residuals(each: Component) -> Floats:
-        mean, std = each.left_out(X, np.arange(mixture.rows)[None])
-        return np.asarray((each.transform.forward(mixture.data.y) - mean) / std)[0, rows]
-
-    found, weights = np.array([*map(residuals, components)]), [each.weight for each in components]
-    counts = 1.0 * (np.arange(len(rows)) != np.abs(found[0]).argmax())  # one may miss by chance
-    return mixture.of(components, holding(mixture.tails, found, np.array(weights), counts, 1e3))
+    """Its lone component's tails, widened to hold the rows as each is left out."""
+    (own,), y = mixture.components, mixture.data.y
+    mean, std = own.left_out(mixture.training_data()[0], np.arange(len(y))[None])
+    residuals = ((own.transform.forward(y) - mean) / std)[:, own.rows]
+    tails = holding(mixture.tails, residuals, np.ones(1), np.ones(len(own.rows)), _MANY_FOLD)
+    return mixture.of([own], tails)
 
 
 def ranks(residuals: Floats, weights: Floats, tails: Tails) -> Floats:

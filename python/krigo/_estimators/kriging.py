@@ -22,7 +22,7 @@ from krigo._auto.choice import Choice
 from krigo._auto.overview import overview
 from krigo._auto.recipe import check_responses, fit_targets
 from krigo._auto.settings import Settings
-from krigo._auto.tails import after_update
+from krigo._auto.surprise import is_contradicted
 from krigo._base.columns import Columns, on_globe
 from krigo._base.table import Table
 from krigo._base.targets import target_names, target_position
@@ -218,7 +218,9 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         )
         rows = self._columns.points(rows)
         values = values.reshape(len(rows), -1)
-        known = known_noise(noise_variance, *values.shape)
+        self._search(rows, values, known_noise(noise_variance, *values.shape))
+
+    def _search(self, rows: Floats, values: Floats, known: Floats) -> None:
         seed = int(check_random_state(self.random_state).randint(2**31))
         own = {
             each.name: getattr(self, each.name)
@@ -314,9 +316,14 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
     def _add_rows(self, X: Rows, y: Floats, known: Floats | None) -> None:
         check_responses(y, self.target_transform)
         known = np.zeros(y.shape) if known is None else known
-        before, after = self._fitted.by_target(), self._fitted.updated(X, y, known).by_target()
-        parts = [
-            after_update(old, new) if choice.is_automatic else new
-            for choice, old, new in zip(self._choices, before, after, strict=True)
-        ]
-        self._adopt(self._choices, joined(parts))
+        updated = self._fitted.updated(X, y, known)
+        if any(
+            choice.is_automatic and is_contradicted(before, after)
+            for choice, before, after in zip(
+                self._choices, self._fitted.by_target(), updated.by_target(), strict=True
+            )
+        ):
+            noises = [*map(attributes.known_noise, updated.by_target())]
+            self._search(*updated.training_data(), np.column_stack(noises))
+        else:
+            self._adopt(self._choices, updated)

@@ -238,6 +238,8 @@ class GaussianProcessMethods(ReadsQueries, HoldsKernels):
     def update(self, X: ArrayLike, y: ArrayLike, noise_variance: ArrayLike | None = None) -> Self:
         """Add rows, to an exact model in O(n^2) each, keeping the hyperparameters and the scaling.
 
+        Rows that clearly contradict the automatic model of `Kriging` make it fit afresh.
+
         Parameters
         ----------
         X : array-like of shape (rows, d)

@@ -38,9 +38,8 @@ class Noise(NamedTuple):
     def averaged(self, counts: Indices, kernel: Resolved, X: Rows) -> Self:
         """That of the means of `counts` observations of each row; infinite where there are none."""
         learned = self.learned(kernel, X)
-        total = learned + self.beside_kernel + np.finfo(float).tiny  # so that none gives infinity
-        with np.errstate(divide="ignore"):
-            return type(self)(total / counts - learned)
+        shared = (learned + self.beside_kernel) / np.maximum(counts, 1) - learned
+        return type(self)(np.where(counts > 0, shared, np.inf))
 
     def take(self, rows: Indices) -> Self:
         return self._replace(known=self.known[rows])

@@ -217,22 +217,21 @@ class ApproximateProcess(Process):
         return mean, np.sqrt(std**2 + rows.noise.beside_kernel)
 
     def deviations(
-        self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState, least: float = 0.0
+        self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState
     ) -> tuple[Floats, Floats]:
         check_draws(size := len(X) + self.solution.weights, count)
         if count == 0:
             return self.mean(X), np.empty((len(X), 1, 0))
-        mean, std, draws = self.posterior().simulate(X, rng.standard_normal((size, count)))
-        rest = np.maximum(self.noise(X)[:, None] if noisy else 0, least**2 - std**2)
-        if rest.any():
-            draws += np.sqrt(rest) * rng.standard_normal(draws.shape)
+        mean, draws = self.posterior().simulate(X, rng.standard_normal((size, count)))
+        if noisy:
+            draws += np.sqrt(self.noise(X))[:, None] * rng.standard_normal(draws.shape)
         return mean, draws[:, None]
 
     def standardized_covariance(self, X: Rows, noisy: bool, factor: float = 1.0) -> Floats:
         """That of the draws, which are linear in their normal numbers."""
         size = len(X) + self.solution.weights
         require_memory(4 * size**2, f"The covariance of {len(X):,} rows", FEWER_ROWS)
-        root = self.posterior().simulate(X, np.eye(size))[2]
+        root = self.posterior().simulate(X, np.eye(size))[1]
         covariance: Floats = root @ root.T
         covariance[np.diag_indices(len(X))] += self.noise(X) * noisy
         return factor * covariance

@@ -60,7 +60,7 @@ class ExactProcess(Process):
         predict: Predict = self._bind(_core.SinglePosterior).predict
         return predict
 
-    def _norm_of_weights(self) -> float:
+    def _norm_of_alpha(self) -> float:
         return float(np.sqrt(np.sum(self.solution.alpha**2)))
 
     def given(self, y: Floats, response: ResponseMap, means_only: bool = False) -> Process:

@@ -36,6 +36,7 @@ class Draws(NamedTuple):
     component: int
     columns: Indices  # their numbers among all the draws
     widenings: Floats
+    offsets: Floats  # for rounding
     prior: WaveSums | AnchoredSums
     correction: Process  # with a target for each function
     transform: Transform
@@ -46,6 +47,7 @@ class Draws(NamedTuple):
         """z, (rows, functions)."""
         z = self.correction.mean(X)
         z += self.prior(self.correction.model.inputs(X))
+        z += self.offsets
         return z
 
     def values(self, X: Rows, rng: np.random.Generator | None = None) -> Floats:
@@ -111,8 +113,17 @@ def draws(
             gains = widening * rng.choice(factors, len(columns), p=shares)
             prior = source.draw(gains, rng)
             correction = _correction(process, prior, gains, rng)
+            offsets = mixture.offset_stds[k] * rng.standard_normal(len(columns))
             yield Draws(
-                k, columns, gains, prior, correction, transform, mixture.response, mixture.limits
+                k,
+                columns,
+                gains,
+                offsets,
+                prior,
+                correction,
+                transform,
+                mixture.response,
+                mixture.limits,
             )
 
 

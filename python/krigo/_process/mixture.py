@@ -31,7 +31,8 @@ class Mixture(Predictive):
 
     Under a transform, the function is the mean of y given the process, so that it has the same
     mean as an observation. y is known to stay within the `limits`, in physical units. Quantiles,
-    means and draws are cut there, which can only bring them nearer the truth.
+    means and draws are cut there, which can only bring them nearer the truth. If it
+    `counts_rounding`, each component has an unknown offset of the size of its rounding error.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Mixture(Predictive):
         originals: Indices,
         tails: Tails = NORMAL,
         limits: tuple[float, float] = (-np.inf, np.inf),
+        counts_rounding: bool = True,
     ) -> None:
         self.components, self.data, self.originals = components, data, originals
         self.inputs, self.response, self.tails, self.limits = inputs, response, tails, limits
@@ -56,7 +58,11 @@ class Mixture(Predictive):
         ]
         self.part_weights = np.array([each.weight for each in parts])
         self.widenings = np.array([[each.widening] for each in parts])
-        self._floors = np.array([[each.process.least_std] for each in components] * self._cases)
+        self._counts_rounding = counts_rounding
+        self.offset_stds = [
+            each.process.rounding_error if counts_rounding else 0.0 for each in parts
+        ]
+        self._offset_variances = np.square(self.offset_stds)[:, None]
         self._rates = np.array([[each.transform.rate] for each in parts])
         self._is_bent = bool(self._rates.any())
         self._core = _core.Mixture(self.part_weights.tolist(), [each.transform for each in parts])
@@ -71,6 +77,7 @@ class Mixture(Predictive):
             self.originals,
             self.tails,
             self.limits,
+            self._counts_rounding,
         )
 
     @property
@@ -110,7 +117,9 @@ class Mixture(Predictive):
     def widened(self, means: Floats, stds: Floats) -> tuple[Floats, Floats]:
         """From rows for the components, to those for the parts."""
         wide = np.concatenate([stds] * self._cases) * self.widenings
-        return np.concatenate([means] * self._cases), np.maximum(wide, self._floors, out=wide)
+        wide *= wide
+        wide += self._offset_variances
+        return np.concatenate([means] * self._cases), np.sqrt(wide, out=wide)
 
     def _normals(
         self, X: Rows, spread: int, calls: Sequence[Predict] = (), dtype: Any = np.float64
@@ -155,7 +164,7 @@ class Mixture(Predictive):
         twin = copy(self)
         twin._core = mixing(self._core)
         twin.widenings, twin._rates = convert(self.widenings), convert(self._rates)
-        twin._floors = convert(self._floors)
+        twin._offset_variances = convert(self._offset_variances)
         return twin
 
     def predicting(self, dtype: Any = np.float64) -> Predict:
@@ -192,9 +201,11 @@ class Mixture(Predictive):
         require_memory(6 * len(X) ** 2, f"The covariance of {len(X):,} rows", FEWER_ROWS)
         means, stds, _ = self._normals(X, NOISY if noisy else LATENT)
         moments, total = self._core.moments(means, stds), np.zeros((len(X), len(X)))
-        for each, mean, std in zip(self._parts, means, stds, strict=True):
-            of_z = each.process.standardized_covariance(X, noisy, each.widening**2)
-            np.fill_diagonal(of_z, std**2)
+        for each, mean, std, of_offset in zip(
+            self._parts, means, stds, self._offset_variances, strict=True
+        ):
+            of_z = each.process.standardized_covariance(X, noisy, each.widening**2) + of_offset
+            np.fill_diagonal(of_z, std**2)  # which rounds in another way
             offset = through.moments(each.transform, mean, std)[0] - moments[0]
             own = through.covariance(each.transform, mean, of_z)
             own += np.outer(offset, offset)
@@ -275,11 +286,11 @@ class Mixture(Predictive):
         draws = np.empty((len(X), 1, count))
         for k in np.unique(chosen):
             (process, transform, _, _, widening), own = self._parts[k], chosen == k
-            least = self._floors[k, 0] / widening
-            mean, steps = process.deviations(X, int(own.sum()), noisy, rng, least)
+            mean, steps = process.deviations(X, int(own.sum()), noisy, rng)
             if not noisy:
                 mean += through.shift(transform, widening**2 * process.noise(X))[:, None]
-            draws[..., own] = transform.inverse(mean[..., None] + widening * steps)
+            offsets = self.offset_stds[k] * rng.standard_normal(steps.shape[-1])
+            draws[..., own] = transform.inverse(mean[..., None] + widening * steps + offsets)
         return self._physical(draws)
 
     def updated(self, X: Rows, y: Floats, known_noise: Floats) -> Self:
@@ -308,7 +319,7 @@ class Mixture(Predictive):
     def of(self, components: Sequence[Component], tails: Tails | None = None) -> Mixture:
         """The same, but for these."""
         data = self.data, self.inputs, self.response, self.originals
-        return Mixture(components, *data, tails or self.tails, self.limits)
+        return Mixture(components, *data, tails or self.tails, self.limits, self._counts_rounding)
 
     def frozen(self) -> Predictive:
         return self  # nothing of it is ever handed out
@@ -325,6 +336,7 @@ def as_mixture(fitted: Process | Mixture) -> Mixture:
         inputs,
         response,
         rows,
+        counts_rounding=False,
     )
 
 

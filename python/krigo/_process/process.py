@@ -164,30 +164,25 @@ class Process(Predictive):
         return np.maximum(Noise.learned(self.model.kernel, self.model.inputs(X)), 0)
 
     @cached_property
-    def least_std(self) -> float:
-        """What rounding leaves open, standardised. A variance is the prior's less what is
+    def rounding_error(self) -> float:
+        """Its std, standardised. A variance is the prior's less what is
         explained. Noise this small is no scatter of the rows, but an error of the function."""
         kernel, data, _, _ = self.model
         some = data.X[:: self.rows // 20 + 1]
         of_prior = np.finfo(float).eps * kernel.variance(some, noisy=False).max()
         noise = data.noise.learned(kernel, some).min()
         of_noise = min(noise, rounding(data.y[:: self.rows // 1000 + 1]) ** 2)
-        return float(np.sqrt(max(of_prior, of_noise) + (of_prior * self._norm_of_weights()) ** 2))
+        return float(np.sqrt(max(of_prior, of_noise) + (of_prior * self._norm_of_alpha()) ** 2))
 
-    def _norm_of_weights(self) -> float:
-        """Of those by which a mean sums the covariances, and so their rounding; zero if unknown."""
+    def _norm_of_alpha(self) -> float:
+        """A mean is k' alpha, so this magnifies the rounding of k. Zero if it is not known."""
         return 0.0
 
     def deviations(
-        self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState, least: float = 0.0
+        self, X: Rows, count: int, noisy: bool, rng: np.random.RandomState
     ) -> tuple[Floats, Floats]:
-        """The mean (m, targets), and standardised joint draws about it (m, targets, count).
-
-        Their std is no less than `least`.
-        """
+        """The mean (m, targets), and standardised joint draws about it (m, targets, count)."""
         covariance = self.standardized_covariance(X, noisy)
-        if least:
-            np.fill_diagonal(covariance, covariance.diagonal().clip(least**2))
         prior = self.model.kernel.variance(self.model.inputs(X))
         return self.mean(X), draw(covariance, prior, self.targets, count, rng)
 
