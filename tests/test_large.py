@@ -267,6 +267,16 @@ def test_a_sharp_feature_keeps_its_rows_and_its_intervals(function, rows):
     assert len(model.outliers_) == 0
 
 
+def test_a_narrow_ridge_with_slight_noise():
+    def ridge(X):
+        return np.exp(-(((X[:, 0] - X[:, 1]) / 0.03) ** 2)) + X[:, 0]
+
+    found, coverage = error(model := Kriging(), R(0).random((2500, 2)), ridge, 1e-4)
+    assert found < 1e-4
+    assert coverage >= 0.88
+    assert len(model.outliers_) == 0
+
+
 def test_small_errors_in_noise_free_rows_are_found():
     X = R(0).random((2100, 2))
     assert [*Kriging().fit(X, wave(X) + 0.005 * (np.arange(2100) < 9)).outliers_] == [*range(9)]

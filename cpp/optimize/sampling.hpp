@@ -15,10 +15,15 @@ inline Factor<double> curvature(Likelihood& density, std::span<const double> mod
     Factor<double> L(density.size());
     Cholesky cholesky(L);
     const Matrix H = entries(at.information, density.size());
-    const auto entry = [&](Index i, Index j) { return H(i, j) * (i == j ? 1 + 1e-12 : 1); };
-    if (!std::isfinite(at.value) || !factorize_entries(cholesky, L, entry))
-        throw NotPositiveDefinite();
-    return L;
+    if (!std::isfinite(at.value)) throw NotPositiveDefinite();
+    // An approximate likelihood's H is a difference, which rounding spoils where noise is slight.
+    for (const double gain : {1 + 1e-12, 1 + 1e-6, 1 + 1e-3, 2.0, 1e3}) {
+        const auto entry = [&](Index i, Index j) {
+            return i == j ? gain * std::abs(H(i, i)) : H(i, j);
+        };
+        if (factorize_entries(cholesky, L, entry)) return L;
+    }
+    throw NotPositiveDefinite();
 }
 
 // With the information H, of which Q is the prior's, there are p - tr(H^-1 Q) parameters.

@@ -37,10 +37,8 @@ def without_outliers(start: Fit, fresh: list[Values]) -> Fit | None:
 
 
 def upheld(current: Fit) -> tuple[int, ...]:
-    """Those of its outliers that are gross, or stand apart from the misses of all other rows.
-
-    A kink in noise-free data makes an unbroken tail of misses, each of many stds.
-    """
+    """Those of its outliers whose misses stand apart from their neighbours', and unless they are
+    gross, from those of all other rows. A kink makes an unbroken tail of misses of many stds."""
     if not (rows := np.array(current.hypothesis.outliers)).size:
         return ()
     z = current.transform.forward(current.evidence.data.y)
