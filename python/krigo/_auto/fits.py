@@ -60,7 +60,7 @@ class Fit:
         """On large data, only the final one is worth a close leave-out, and of some rows alone."""
         self.mode, self.evidence = mode, mode.posterior.evidence
         self.hypothesis, self.values = mode.hypothesis, mode.values
-        self.structure, self.is_final = self.hypothesis.structure, is_final
+        self.structure, self._is_final = self.hypothesis.structure, is_final
         self._solved: _Solved | None = None
 
     def solved(self) -> _Solved:
@@ -68,7 +68,7 @@ class Fit:
         if self._solved is None:
             at_mode = self.component()
             process, close = at_mode.process, np.arange(len(self.evidence.sites))
-            if self.is_final and isinstance(process, ApproximateProcess):
+            if self._is_final and isinstance(process, ApproximateProcess):
                 wide = process.widened(every := max(process.rows // _CLOSE_ROWS, 1))
                 at_mode, sizes = at_mode._replace(process=wide), np.diff(wide.layout.blocks.bounds)
                 # The rows of the widened blocks, and a like share of the outliers.

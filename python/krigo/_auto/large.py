@@ -144,25 +144,17 @@ class LargeSearch:
         if self.explorer.freedom.outliers:
             best = _at(best, everyone)
             # The first round takes the neighbours of an error too, and the second lets them back.
-            for _ in range(_ROUNDS if best.hypothesis.outliers else 2):
+            for _ in range(2):
                 if (rows := suspects(best)) == best.hypothesis.outliers:
                     break
                 best = _at(best, everyone, rows)
-            best = _cleared(best)
+            best = _at(best, everyone, upheld(best))
         evidence = self._on(model, samples.refining(self.neighbors))
         refined = fit(best.hypothesis_for(evidence), evidence, [best.values]) or best
-        rows = best.hypothesis_for(everyone).outliers
-        final = _cleared(_at(refined, everyone, rows, is_final=True))
+        rows = upheld(_at(refined, everyone, best.hypothesis_for(everyone).outliers))
+        final = _at(refined, everyone, rows, is_final=True)
         final.log_evidence = refined.log_evidence
         return [final, *self.explorer.noise_alone(evidence)]
-
-
-def _cleared(each: Fit) -> Fit:
-    """With the rows back that it has wrongly left out."""
-    rows = upheld(each)
-    return (
-        each if rows == each.hypothesis.outliers else _at(each, each.evidence, rows, each.is_final)
-    )
 
 
 def _at(

@@ -21,7 +21,8 @@ class Lists(NamedTuple):
     def of_pairs(cls, owners: Indices, rows: Indices, count: int) -> Self:
         """The rows keep their order within each of the `count` lists."""
         bounds = np.append(0, np.bincount(owners, minlength=count).cumsum())
-        return cls(rows[np.argsort(owners, kind="stable")], bounds)
+        keys = owners.astype(np.min_scalar_type(count))  # NumPy sorts short keys in linear time
+        return cls(rows[np.argsort(keys, kind="stable")], bounds)
 
     @classmethod
     def runs(cls, rows: Indices, size: int) -> Self:

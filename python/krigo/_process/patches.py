@@ -48,16 +48,10 @@ class Cells(NamedTuple):
         cells, rows, order = _memberships(X, metric, centres)
         near = Lists.of_pairs(cells[order], rows[order], len(centres))
         kept = np.arange(len(near.rows)) - near.bounds[near.owners] < _LARGEST * size
-        pairs = np.unique(
-            np.concatenate(
-                [
-                    (near.owners * len(X) + near.rows)[kept],
-                    rims,
-                    *_thinned(X, metric, centres, blocks.rows, size),
-                ]
-            )
-        )
-        owners, rows = np.divmod(pairs, len(X))
+        thinned = _thinned(X, metric, centres, blocks.rows, size)
+        pairs = np.concatenate([(near.owners * len(X) + near.rows)[kept], rims, *thinned])
+        pairs.sort()  # np.unique hashes them, which takes ten times as long
+        owners, rows = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(X))
         return cls(metric, centres, Lists.of_pairs(owners, rows, len(centres)))
 
     def extended(self, X: Floats, first: int) -> Self:
