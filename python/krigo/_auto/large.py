@@ -144,7 +144,7 @@ class LargeSearch:
         if self.explorer.freedom.outliers:
             best = _at(best, everyone)
             # The first round takes the neighbours of an error too, and the second lets them back.
-            for _ in range(2):
+            for _ in range(_ROUNDS if best.hypothesis.outliers else 2):
                 if (rows := suspects(best)) == best.hypothesis.outliers:
                     break
                 best = _at(best, everyone, rows)
