@@ -28,7 +28,7 @@ _MOST_ROWS, _COMPONENTS = 500, 6
 _POOL, _LOCAL, _STEPS, _NEWTON_STEPS = 1024, 256, 40, 8
 _STARTS = 8, 2  # from an even pool, and from near the best rows or the contour
 _SAME = 1e-5  # of an input's range
-_BOLDNESS = 2.0  # on the spread in a search: with noise, and its inverse without
+_BOLDNESS = 0.5  # the share of the spread that counts in a noise-free search
 _QUIET = 1e-3  # of the response's variance: with less noise, a second run tells nothing
 
 
@@ -117,16 +117,6 @@ def _has_noise(mixture: Mixture) -> bool:
     return bool(typical_noise(process) > _QUIET * np.var(process.model.data.y) and not has_copies)
 
 
-def _for_a_search(mixture: Mixture) -> Mixture:
-    """Under noise, more runs at the best rows gain little, so it looks farther afield. Without, the
-    full spread and its rare wide errors would keep it from ever closing in."""
-    core, share, wide = mixture.tails
-    tails = Tails(_BOLDNESS * core, share, _BOLDNESS * wide)
-    return mixture.of(
-        mixture.components, tails if _has_noise(mixture) else Tails(min(core, 1) / _BOLDNESS)
-    )
-
-
 class _Planner:
     def __init__(
         self, view: View, domain: Domain, goal: str, level: float, rng: np.random.Generator
@@ -134,8 +124,11 @@ class _Planner:
         self._view, self._domain, self._rng = view, domain, rng
         self._goal, self._level, self._points = goal, level, view.columns.points
         self._mixture = _thinned(mixtures(view.model)[0], rng)
-        if _SIGNS[goal] and isinstance(view.model, Mixture):
-            self._mixture = _for_a_search(self._mixture)
+        # Without noise, a mixture's spread and its rare wide errors would outweigh any improvement
+        # near the best rows, and a search would end before it had closed in on them.
+        if _SIGNS[goal] and isinstance(view.model, Mixture) and not _has_noise(self._mixture):
+            core = Tails(_BOLDNESS * min(self._mixture.tails.core, 1))
+            self._mixture = self._mixture.of(self._mixture.components, core)
         spans = np.where(domain.high > domain.low, domain.high - domain.low, abs(domain.low) + 1)
         self._steps = np.where(np.isin(range(domain.width), [*domain.levels]), 0.5, _SAME * spans)
         self._runs = KDTree(view.X / self._steps)

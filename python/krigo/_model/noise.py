@@ -38,8 +38,9 @@ class Noise(NamedTuple):
     def averaged(self, counts: Indices, kernel: Resolved, X: Rows) -> Self:
         """That of the means of `counts` observations of each row; infinite where there are none."""
         learned = self.learned(kernel, X)
-        shared = (learned + self.beside_kernel) / np.maximum(counts, 1) - learned
-        return type(self)(np.where(counts > 0, shared, np.inf))
+        total = learned + self.beside_kernel + np.finfo(float).tiny  # 0 / 0 would not be infinite
+        with np.errstate(divide="ignore"):
+            return type(self)(total / counts - learned)
 
     def take(self, rows: Indices) -> Self:
         return self._replace(known=self.known[rows])
