@@ -311,3 +311,11 @@ def test_resamples_are_means_under_a_transform():
     X = rng.random((150, 2))
     model = Kriging().fit(X, rng.lognormal(2 * X[:, 0]))
     close(bootstrap(model, Q, 200, random_state=0).predictions.mean(axis=0), model.predict(Q), 0.1)
+
+
+@pytest.mark.parametrize("fill", [1e20, 9.97e36, -1e100])
+def test_a_fill_value_is_a_gross_error(fill):
+    X = np.random.default_rng(0).random((40, 2))
+    model = Kriging().fit(X, [fill, *np.sin(5 * X[1:, 0])])
+    assert [*model.outliers_] == [0]
+    np.testing.assert_allclose(model.predict(X), np.sin(5 * X[:, 0]), atol=0.01)

@@ -298,6 +298,24 @@ def test_intervals_hold_after_rows_that_contradict_the_model(noise, batches):
     assert np.mean((lower <= bent(Q)) & (bent(Q) <= upper)) >= 0.88
 
 
+def test_a_table_is_fitted_afresh_as_it_came(tmp_path):
+    r, n = R(0), 120
+    X = pd.DataFrame(
+        {
+            "lon": r.uniform(170, 190, n),
+            "lat": r.uniform(-10, 10, n),
+            "kind": [*r.choice([*"pq"], n - 5), *"rrrrr"],
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(r.random(n) * 300, "D"),
+        }
+    )
+    y = pd.DataFrame({"a": np.sin(X.lon / 5) + (X.kind == "p"), "b": X.lat / 5})
+    y += r.normal(0, 0.05, y.shape) + 30 * np.outer(np.arange(n) == 100, [0, 1])
+    save(Kriging(lon_lat=("lon", "lat")).fit(X[:100], y[:100]), tmp_path / "model")
+    model = load(tmp_path / "model").update(X[100:], y[100:])
+    assert [[*each] for each in model.outliers_] == [[], [100]]
+    assert np.abs(model.predict(X) - y.to_numpy())[np.arange(n) != 100].max() < 0.25
+
+
 def test_an_added_gross_error_is_found():
     X, y, _ = sample(200)
     known, wrong = np.linspace(0, 0.01, 200), y + 30 * (np.arange(200) == 199)

@@ -2,6 +2,8 @@
 
 from math import log2
 
+import numpy as np
+
 from krigo._process.mixture import Mixture
 
 _SHARE, _BY_CHANCE = 0.3, 30.0  # of misfit: for each row, and what few rows may add
@@ -10,7 +12,7 @@ _SHARE, _BY_CHANCE = 0.3, 30.0  # of misfit: for each row, and what few rows may
 def _level(mixture: Mixture) -> int:
     """The misfit r' K^-1 r is about n. This counts the doublings of its excess."""
     process = mixture.components[0].process
-    excess = max(process.solution.misfit - process.rows, 0)
+    excess = np.fmin(process.solution.misfit - process.rows, 1e300).clip(0)
     return int(log2(1 + excess / (_SHARE * process.rows + _BY_CHANCE)))
 
 

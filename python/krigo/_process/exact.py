@@ -61,7 +61,7 @@ class ExactProcess(Process):
         return predict
 
     def _norm_of_alpha(self) -> float:
-        return float(np.sqrt(np.sum(self.solution.alpha**2)))
+        return float(np.hypot.reduce(self.solution.alpha.ravel()))
 
     def given(self, y: Floats, response: ResponseMap, means_only: bool = False) -> Process:
         model = self.model._replace(data=self.model.data._replace(y=y), response=response)

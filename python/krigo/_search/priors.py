@@ -107,9 +107,8 @@ class Prior:
         self.scale, self.degrees, self.parent, typical, reach, is_variance = table
         self.typical = typical + is_variance * log(variance)
         self.centre = np.where(self.parent < 0, self.typical, 0)
-        self.bounds = np.empty((len(self.keys), 2))
-        np.maximum(self.typical - reach, -LIMIT, out=self.bounds[:, 0])
-        np.minimum(self.typical + reach, LIMIT, out=self.bounds[:, 1])
+        self.bounds = np.column_stack([self.typical - reach, self.typical + reach])
+        self.bounds.clip(-LIMIT, LIMIT, out=self.bounds)
 
     def start(self, values: Mapping[Key, float]) -> Floats:
         """Theta from the values that are known. A shared centre lies amid its role's."""
