@@ -87,9 +87,13 @@ def test_an_update_is_undone_by_leaving_its_rows_out(name):
 
 def test_an_update_beyond_the_pole_of_a_transform():
     X, y = rows("skewed")
-    model = Kriging().fit(X, y).update(Q[:1], [-2.0])
-    assert np.abs(model.predict(X) - fitted("skewed").predict(X)).mean() < 0.5 * y.std()
-    assert model.predict(Q[:1]) < fitted("skewed").predict(Q[:1])
+    before = fitted("skewed")
+    # Below the estimator, which would fit afresh and take the row for a gross error.
+    grown = before._fitted.updated(Q[:1], np.array([[-2.0]]), np.zeros((1, 1)))
+    mean = grown.predicting()(np.vstack([Q[:1], X]), 0, None, None)
+    assert np.abs(mean[1:] - before.predict(X)).mean() < 0.5 * y.std()
+    assert mean[0] < before.predict(Q[:1])[0]
+    assert [*Kriging().fit(X, y).update(Q[:1], [-2.0]).outliers_] == [len(y)]
 
 
 @each_model

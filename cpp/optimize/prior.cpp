@@ -28,19 +28,6 @@ double Prior::log_normalizer() const {
     return sum;
 }
 
-// Gauss-Hermite quadrature on three points. The ratio is one at the middle one.
-double Prior::log_excess(Index i, double value, double variance) const {
-    const Entry& entry = entries[i];
-    const double offset = value - entry.centre, power = (entry.degrees + 1) / 2;
-    const double spread = entry.degrees * entry.scale * entry.scale;
-    const double step = std::sqrt(3 * std::max(variance, 0.0));
-    const auto ratio = [&](double x) {
-        const double rise = x * (2 * offset + x) / (spread + offset * offset);
-        return std::exp(power * (rise - std::log1p(rise)));
-    };
-    return std::log((ratio(-step) + 4 + ratio(step)) / 6);
-}
-
 void PosteriorDensity::evaluate(std::span<const double> theta, Order order, double floor,
                                 Evaluation& result) {
     if (!best_theta_.empty() && std::ranges::equal(theta, best_theta_)) {

@@ -19,9 +19,6 @@ struct Prior {
     void add_to(std::span<const double> theta, Order order, Evaluation& result) const;
     // The part of the log density that does not depend on theta, and that add_to leaves out.
     double log_normalizer() const;
-    // What that normal density misses of entry i: the logarithm of the mean of the true one over
-    // it, where the entry, which has no parent, scatters about `value` with this variance.
-    double log_excess(Index i, double value, double variance) const;
 };
 
 // The likelihood must outlive it.

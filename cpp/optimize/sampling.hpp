@@ -33,15 +33,12 @@ inline Laplace laplace(PosteriorDensity& density, std::span<const double> mode) 
     const Factor<double> L = curvature(density, mode, at);
     Matrix covariance(p, p);
     inverse(L, {covariance.row(0), p, p, p});
-    double of_prior_alone = 0, of_tails = 0;
-    for (const auto& [i, j, stiffness] : at.information.springs) {
-        const double variance =
-            covariance(i, i) + (j < 0 ? 0 : covariance(j, j) - 2 * covariance(i, j));
-        of_prior_alone += stiffness * variance;
-        if (j < 0) of_tails += density.prior().log_excess(i, mode[i], variance);
-    }
+    double of_prior_alone = 0;
+    for (const auto& [i, j, stiffness] : at.information.springs)
+        of_prior_alone +=
+            stiffness * (covariance(i, i) + (j < 0 ? 0 : covariance(j, j) - 2 * covariance(i, j)));
     const auto count = static_cast<double>(p);
-    return {at.value + density.prior().log_normalizer() + of_tails +
+    return {at.value + density.prior().log_normalizer() +
                 0.5 * (count * std::log(2 * std::numbers::pi) - log_determinant(L)),
             count - of_prior_alone};
 }

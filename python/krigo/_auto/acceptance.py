@@ -21,7 +21,7 @@ def earns_its_place(step: str, richer: Fit, base: Fit) -> bool:
 
     Neither is safe alone. Where responses tie, the evidence can grow without end; and many
     parameters bent to few rows flatter any leave-out. Laplace's method itself loses about a fifth
-    for each parameter that a heavy-tailed prior holds to a shared centre.
+    for each parameter that a heavy-tailed prior holds.
     """
     evidence, n = richer.log_evidence - base.log_evidence, len(base.evidence.data.y)
     added = len(richer.values) - len(base.values)
