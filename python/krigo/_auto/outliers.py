@@ -47,10 +47,13 @@ def upheld(current: Fit) -> tuple[int, ...]:
     for miss in np.sort(misses[rows]):
         if miss < min(_APART * clean, gross):
             clean = max(clean, miss)
-    points = _points(current)
-    near = KDTree(points[kept]).query(points[rows], [*range(1, min(_AROUND, len(kept)) + 1)])[1]
-    around = _LOCALLY * misses[kept][near].max(axis=1)
-    return tuple(rows[misses[rows] > np.fmax(min(clean, gross), around)].tolist())
+    least = min(clean, gross)
+    if current.evidence.layout:  # among few rows, the nearest are no neighbours
+        points = _points(current)
+        ranks = [*range(1, min(_AROUND, len(kept)) + 1)]
+        near = KDTree(points[kept]).query(points[rows], ranks)[1]
+        least = np.fmax(least, _LOCALLY * misses[kept][near].max(axis=1))
+    return tuple(rows[misses[rows] > least].tolist())
 
 
 def suspects(current: Fit) -> tuple[int, ...]:
