@@ -216,10 +216,9 @@ def test_irish_wind_at_new_stations(days):
 def test_heaton(request):
     rows = table("heaton_modis")
     error, coverage = held_out(Kriging(), rows[["lon", "lat"]], rows.temp, rows.is_test == 1)
-    assert 0.88 <= coverage <= 0.97  # as for all large data
+    assert 0.93 <= coverage <= 0.97
     assert error < 1.63  # GPBoost's, by Vecchia's approximation
-    known_shortfall(request, "the coverage is 0.927, and the RMSE 1.54")
-    assert coverage >= 0.93
+    known_shortfall(request, "the RMSE is 1.5")
     assert error <= 1.36
 
 

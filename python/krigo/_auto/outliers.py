@@ -15,7 +15,6 @@ _ROUNDS = 5
 _CLEAR = 3.0  # log odds
 _GROSS = 0.05  # of the response's std
 _APART = 4.0  # times the largest miss of a clean row
-_AROUND, _LOCALLY = 8, 2.0  # neighbours, and times the largest of their misses
 _WILD = 100  # times the spread of the distinct values
 
 
@@ -37,8 +36,10 @@ def without_outliers(start: Fit, fresh: list[Values]) -> Fit | None:
 
 
 def upheld(current: Fit) -> tuple[int, ...]:
-    """Those of its outliers whose misses stand apart from their neighbours', and unless they are
-    gross, from those of all other rows. A kink makes an unbroken tail of misses of many stds."""
+    """Those of its outliers that are gross, or stand apart from the misses of all other rows.
+
+    A kink in noise-free data makes an unbroken tail of misses, each of many stds.
+    """
     if not (rows := np.array(current.hypothesis.outliers)).size:
         return ()
     z = current.transform.forward(current.evidence.data.y)
@@ -47,13 +48,7 @@ def upheld(current: Fit) -> tuple[int, ...]:
     for miss in np.sort(misses[rows]):
         if miss < min(_APART * clean, gross):
             clean = max(clean, miss)
-    least = min(clean, gross)
-    if current.evidence.layout:  # among few rows, the nearest are no neighbours
-        points = _points(current)
-        ranks = [*range(1, min(_AROUND, len(kept)) + 1)]
-        near = KDTree(points[kept]).query(points[rows], ranks)[1]
-        least = np.fmax(least, _LOCALLY * misses[kept][near].max(axis=1))
-    return tuple(rows[misses[rows] > least].tolist())
+    return tuple(rows[misses[rows] > min(clean, gross)].tolist())
 
 
 def suspects(current: Fit) -> tuple[int, ...]:
@@ -137,17 +132,13 @@ class _Judge:
         ] = True
 
 
-def _points(current: Fit) -> Floats:
-    scales = metric(current.model.kernel, X := current.evidence.data.X)
-    return np.asarray(X / np.clip(scales / scales.min(), 1, 4))
-
-
 def _scattered(current: Fit, rows: Indices, signs: Floats) -> Indices:
     """Errors fall independently. Suspects that keep each other's company are a feature instead."""
     X = current.evidence.data.X
     if len(rows) < 2:
         return rows
-    points = _points(current)
+    scales = metric(current.model.kernel, X)
+    points = X / np.clip(scales / scales.min(), 1, 4)
     near = KDTree(points).query(points[rows], 3)[1][:, 1:]
     side = np.zeros(len(X))
     side[rows] = signs
