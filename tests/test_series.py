@@ -21,6 +21,17 @@ def test_the_periodogram_finds_a_period_beside_a_trend(period, is_regular, seed)
     assert abs(300 / periods(t[:, None], y, 0)[0] - 300 / period) < 0.3  # cycles
 
 
+@pytest.mark.parametrize("is_regular", [True, False])
+@pytest.mark.parametrize("weights", [(1, 0), (0.5, 1)], ids=["a sine", "a stronger harmonic"])
+def test_a_period_is_neither_multiplied_by_chance_nor_halved(is_regular, weights):
+    for seed in range(100):
+        t = np.arange(300.0) if is_regular else 300 * R(seed).random(300)
+        period = R(1000 + seed).uniform(8, 60)
+        y = np.sin(np.outer(2 * np.pi * t / period, [1, 2]) + seed) @ weights
+        found = periods(t[:, None], y + R(seed).normal(0, 0.3, 300), 0)[0]
+        assert abs(300 / found - 300 / period) < 0.3
+
+
 @pytest.mark.heavy
 def test_two_seasons_are_the_calendars():
     hours = np.arange(24 * 35)

@@ -13,6 +13,7 @@ _CYCLES = 1.9  # the fewest that the data must span
 _OVERSAMPLING = 8
 _MOST_BINS, _MOST_ROWS, _MOST_OTHERS = 2**18, 50_000, 20
 _MARGIN = 3.0  # log odds against the highest peak of pure noise
+_FUNDAMENTAL = 16.0  # power over its level, which is itself known to only 30%
 
 
 class _Series:
@@ -25,10 +26,11 @@ class _Series:
         others = others[:, :_MOST_OTHERS]
         self.basis = np.hstack([legendre.legvander(2 * t - 1, 2), others, others**2])
 
-    def waves(self, frequency: float) -> Floats:
+    def take_out(self, frequency: float) -> None:
+        """With its harmonics."""
         orders = np.arange(1, np.clip(self.highest / frequency, 1, _HARMONICS) + 0.01)
         angles = np.outer(self.t, 2 * np.pi * frequency * orders)
-        return np.hstack([np.cos(angles), np.sin(angles)])
+        self.basis = np.hstack([self.basis, np.cos(angles), np.sin(angles)])
 
     def residuals(self) -> Floats:
         rest = self.y - self.basis @ np.linalg.lstsq(self.basis, self.y)[0]
@@ -63,11 +65,13 @@ def periods(X: Floats, y: Floats, time: int) -> list[float]:
         if not (stands_out := ratios > np.log(series.highest) + _MARGIN).any():
             break
         peak = series.refined(frequencies[np.where(stands_out, power, 0).argmax()], rest)
-        # The highest peak may be a harmonic of a weaker one.
-        lower = (peak / k for k in (4, 3, 2) if peak / k >= _CYCLES)
-        peak = next((f for f in lower if np.interp(f, frequencies, ratios) > 2 * _MARGIN), peak)
-        period = span / peak
-        series.basis = np.hstack([series.basis, series.waves(span / period)])
+        series.take_out(peak)
+        # It may be a harmonic of a weaker one, which its leakage hid.
+        frequencies, _, ratios = series.spectrum(series.residuals())
+        for lower in peak / np.array([4, 3, 2]):
+            if np.interp(lower, frequencies, ratios, left=0) > _FUNDAMENTAL:
+                series.take_out(peak := lower)
+                break
         if all(abs(span / each - peak) > 1 for each in found):
-            found.append(float(period))
+            found.append(float(span / peak))
     return found
