@@ -32,7 +32,7 @@ def length_scales(fitted: Fitted) -> Floats:
     return scales if inputs.scale is None else scales * inputs.scale
 
 
-def known_noise(fitted: Fitted) -> Floats:
+def given_noise(fitted: Fitted) -> Floats:
     """Each training row's variance, as the user gave it."""
     mixture = as_mixture(fitted)
     return mixture.response.physical_steps(np.sqrt(mixture.data.noise.known)) ** 2

@@ -323,7 +323,7 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
                 self._choices, self._fitted.by_target(), updated.by_target(), strict=True
             )
         ):
-            noises = [*map(attributes.known_noise, updated.by_target())]
+            noises = [*map(attributes.given_noise, updated.by_target())]
             self._search(*updated.training_data(), np.column_stack(noises))
         else:
             self._adopt(self._choices, updated)

@@ -44,7 +44,7 @@ def logarithm(
     return Transform(pole=zero, gain=gain, rate=scale or gain, least=1e-9 * low, most=reach * high)
 
 
-def holding(transform: Transform, old: Floats, y: Floats) -> Transform:
+def covering(transform: Transform, old: Floats, y: Floats) -> Transform:
     """`transform`, which was made for the responses `old`, unless some of y reach its pole.
 
     Then it is one as strong over their range, or else one such row would outweigh all the others.

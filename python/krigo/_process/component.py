@@ -7,7 +7,7 @@ import numpy as np
 from krigo._base.data import renumbered
 from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.data import Data
-from krigo._model.transform import Transform, holding, transformed
+from krigo._model.transform import Transform, covering, transformed
 from krigo._process.process import Process
 from krigo._process.protocol import NOISY
 
@@ -46,7 +46,7 @@ class Component(NamedTuple):
     def updated(self, data: Data, X: Rows, new: Indices) -> Self:
         """X are the rows `new` of `data`, in physical units."""
         rows = np.concatenate([self.rows, new])
-        transform = holding(self.transform, data.y[self.rows], data.y[rows])
+        transform = covering(self.transform, data.y[self.rows], data.y[rows])
         if transform is self.transform:
             added = transformed(data.take(new), transform)
             process = self.process.updated(X, added.y[:, None], added.noise.known[:, None])

@@ -113,7 +113,7 @@ def draws(
             gains = widening * rng.choice(factors, len(columns), p=shares)
             prior = source.draw(gains, rng)
             correction = _correction(process, prior, gains, rng)
-            offsets = mixture.offset_stds[k] * rng.standard_normal(len(columns))
+            offsets = np.sqrt(mixture.offset_variances[k]) * rng.standard_normal(len(columns))
             yield Draws(
                 k,
                 columns,

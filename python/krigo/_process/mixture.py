@@ -59,10 +59,9 @@ class Mixture(Predictive):
         self.part_weights = np.array([each.weight for each in parts])
         self.widenings = np.array([[each.widening] for each in parts])
         self._counts_rounding = counts_rounding
-        self.offset_stds = [
-            each.process.rounding_error if counts_rounding else 0.0 for each in parts
-        ]
-        self._offset_variances = np.square(self.offset_stds)[:, None]
+        self.offset_variances = np.array(
+            [[each.process.rounding_variance if counts_rounding else 0.0] for each in parts]
+        )
         self._rates = np.array([[each.transform.rate] for each in parts])
         self._is_bent = bool(self._rates.any())
         self._core = _core.Mixture(self.part_weights.tolist(), [each.transform for each in parts])
@@ -118,7 +117,7 @@ class Mixture(Predictive):
         """From rows for the components, to those for the parts."""
         wide = np.concatenate([stds] * self._cases) * self.widenings
         wide *= wide
-        wide += self._offset_variances
+        wide += self.offset_variances
         return np.concatenate([means] * self._cases), np.sqrt(wide, out=wide)
 
     def _normals(
@@ -164,7 +163,7 @@ class Mixture(Predictive):
         twin = copy(self)
         twin._core = mixing(self._core)
         twin.widenings, twin._rates = convert(self.widenings), convert(self._rates)
-        twin._offset_variances = convert(self._offset_variances)
+        twin.offset_variances = convert(self.offset_variances)
         return twin
 
     def predicting(self, dtype: Any = np.float64) -> Predict:
@@ -202,7 +201,7 @@ class Mixture(Predictive):
         means, stds, _ = self._normals(X, NOISY if noisy else LATENT)
         moments, total = self._core.moments(means, stds), np.zeros((len(X), len(X)))
         for each, mean, std, of_offset in zip(
-            self._parts, means, stds, self._offset_variances, strict=True
+            self._parts, means, stds, self.offset_variances, strict=True
         ):
             of_z = each.process.standardized_covariance(X, noisy, each.widening**2) + of_offset
             np.fill_diagonal(of_z, std**2)  # which rounds in another way
@@ -227,13 +226,14 @@ class Mixture(Predictive):
         """d(variance) / 2 = sum of w (s ds + (m - mean) dm) over the components."""
         means, stds, _ = self._normals(X, NOISY if with_std or self._is_bent else MEAN_ONLY)
         (centre, spread), total = self._core.moments(means, stds), np.zeros((2, *X.shape))
-        for each, mean, std in zip(self._parts, means, stds, strict=True):
+        own_shares = 1 - self.offset_variances / (stds**2 + 1e-300)  # an offset has no slope
+        for each, mean, std, share in zip(self._parts, means, stds, own_shares, strict=True):
             of_z = np.zeros_like(total)
             found = each.process.gradient(
                 X, NOISY if with_std or each.transform.rate else MEAN_ONLY
             )
             of_z[: len(found)] = np.array(found)[..., 0]
-            of_z[1] *= each.widening
+            of_z[1] *= each.widening * np.sqrt(share.clip(0))[:, None]
             own_mean, own_std = through.moments(each.transform, mean, std)[..., None]
             own = through.slopes(each.transform, mean, std, of_z)
             total[0] += each.weight * own[0]
@@ -289,7 +289,7 @@ class Mixture(Predictive):
             mean, steps = process.deviations(X, int(own.sum()), noisy, rng)
             if not noisy:
                 mean += through.shift(transform, widening**2 * process.noise(X))[:, None]
-            offsets = self.offset_stds[k] * rng.standard_normal(steps.shape[-1])
+            offsets = np.sqrt(self.offset_variances[k]) * rng.standard_normal(steps.shape[-1])
             draws[..., own] = transform.inverse(mean[..., None] + widening * steps + offsets)
         return self._physical(draws)
 

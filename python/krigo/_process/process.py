@@ -164,15 +164,15 @@ class Process(Predictive):
         return np.maximum(Noise.learned(self.model.kernel, self.model.inputs(X)), 0)
 
     @cached_property
-    def rounding_error(self) -> float:
-        """Its std, standardised. A variance is the prior's less what is
-        explained. Noise this small is no scatter of the rows, but an error of the function."""
+    def rounding_variance(self) -> float:
+        """Standardised. A posterior variance is a difference from the prior's, so it rounds as
+        that does. Learned noise at the level of rounding is an error of the function too."""
         kernel, data, _, _ = self.model
         some = data.X[:: self.rows // 20 + 1]
         of_prior = np.finfo(float).eps * kernel.variance(some, noisy=False).max()
         noise = data.noise.learned(kernel, some).min()
         of_noise = min(noise, rounding(data.y[:: self.rows // 1000 + 1]) ** 2)
-        return float(np.sqrt(max(of_prior, of_noise) + (of_prior * self._norm_of_alpha()) ** 2))
+        return float(max(of_prior, of_noise) + (of_prior * self._norm_of_alpha()) ** 2)
 
     def _norm_of_alpha(self) -> float:
         """A mean is k' alpha, so this magnifies the rounding of k. Zero if it is not known."""
