@@ -267,6 +267,16 @@ def test_a_sharp_feature_keeps_its_rows_and_its_intervals(function, rows):
     assert len(model.outliers_) == 0
 
 
+def test_the_rows_beside_a_noisy_step_are_no_errors():
+    X = R(0).random((2500, 2))
+    y = (X @ [1, 0.3] > 0.6) + X[:, 1] ** 2 + R(1).normal(0, 0.05, 2500)
+    X[:5, 0] = 0.9
+    y[:5] = X[:5, 1] ** 2 + 1.6
+    outliers = Kriging().fit(X, y).outliers_
+    assert [*outliers[:5]] == [*range(5)]
+    assert len(outliers[5:]) < len(X) / 1000  # a row on the step itself can pass for one
+
+
 def test_a_narrow_ridge_with_slight_noise():
     def ridge(X):
         return np.exp(-(((X[:, 0] - X[:, 1]) / 0.03) ** 2)) + X[:, 0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from krigo._auto.fits import Fit, atoms, crps, fit
 from krigo._auto.gaps import Gaps
-from krigo._auto.outliers import suspects, upheld
+from krigo._auto.outliers import off_edges, suspects, upheld
 from krigo._auto.structures import Explorer, leader
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices
@@ -151,8 +151,8 @@ class LargeSearch:
             best = _at(best, everyone, upheld(best))
         evidence = self._on(model, samples.refining(self.neighbors))
         refined = fit(best.hypothesis_for(evidence), evidence, [best.values]) or best
-        rows = upheld(_at(refined, everyone, best.hypothesis_for(everyone).outliers))
-        final = _at(refined, everyone, rows, is_final=True)
+        judged = _at(refined, everyone, best.hypothesis_for(everyone).outliers)
+        final = _at(refined, everyone, off_edges(judged, upheld(judged)), is_final=True)
         final.log_evidence = refined.log_evidence
         return [final, *self.explorer.noise_alone(evidence)]
 

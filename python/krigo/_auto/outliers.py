@@ -15,6 +15,7 @@ _ROUNDS = 5
 _CLEAR = 3.0  # log odds
 _GROSS = 0.05  # of the response's std
 _APART = 4.0  # times the largest miss of a clean row
+_AROUND = 8  # neighbours
 _WILD = 100  # times the spread of the distinct values
 
 
@@ -49,6 +50,20 @@ def upheld(current: Fit) -> tuple[int, ...]:
         if miss < min(_APART * clean, gross):
             clean = max(clean, miss)
     return tuple(rows[misses[rows] > min(clean, gross)].tolist())
+
+
+def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:
+    """Those that lie beside no step. There the neighbours are missed too, and one of them has the
+    row's value. Such rows would mislead the hyperparameters, but they show where the step is."""
+    rows, kept = np.array(outliers, np.intp), current.mode.posterior.rows
+    if not outliers or len(kept) < _AROUND:
+        return outliers
+    z, points = current.transform.forward(current.evidence.data.y), _points(current)
+    near = kept[KDTree(points[kept]).query(points[rows], _AROUND)[1]]
+    misses = np.abs(z - current.mean)
+    around = misses[near].max(axis=1)
+    is_shared = np.abs(z[near] - z[rows, None]).min(axis=1) < around
+    return tuple(rows[~(is_shared & (misses[rows] < _APART * around))].tolist())
 
 
 def suspects(current: Fit) -> tuple[int, ...]:
@@ -132,13 +147,17 @@ class _Judge:
         ] = True
 
 
+def _points(current: Fit) -> Floats:
+    scales = metric(current.model.kernel, X := current.evidence.data.X)
+    return np.asarray(X / np.clip(scales / scales.min(), 1, 4))
+
+
 def _scattered(current: Fit, rows: Indices, signs: Floats) -> Indices:
     """Errors fall independently. Suspects that keep each other's company are a feature instead."""
     X = current.evidence.data.X
     if len(rows) < 2:
         return rows
-    scales = metric(current.model.kernel, X)
-    points = X / np.clip(scales / scales.min(), 1, 4)
+    points = _points(current)
     near = KDTree(points).query(points[rows], 3)[1][:, 1:]
     side = np.zeros(len(X))
     side[rows] = signs
