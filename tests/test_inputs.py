@@ -157,6 +157,22 @@ def test_a_missing_group_is_refused(groups):
         IN_DAYS.loo(groups)
 
 
+@pytest.mark.parametrize("library", ["pandas", "frame", "polars"])
+def test_groups_that_are_categories_come_in_the_order_of_their_levels(library):
+    levels, numbers = ["low", "middle", "unused", "high"], np.array([3, 0, 1] * 3)
+    own = pd.Categorical.from_codes(numbers, levels)
+    groups = {
+        "pandas": own,
+        "frame": pd.DataFrame({"band": own}),
+        "polars": pl.Series([*own], dtype=pl.Enum(levels)),
+    }[library]
+    model = clone(ESTIMATORS[1]).fit(X, y)
+    means = model.predict(X[:9])
+    close(
+        krigo.average(model, X[:9], groups).value, [means[numbers == k].mean() for k in (0, 1, 3)]
+    )
+
+
 @each_estimator
 def test_times_are_refused_where_their_unit_would_matter(model):
     with pytest.raises(ValueError, match="y holds dates or durations"):

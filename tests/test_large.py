@@ -307,6 +307,24 @@ def test_intervals_hold_after_rows_that_contradict_the_model(noise, batches):
     assert np.mean((lower <= bent(Q)) & (bent(Q) <= upper)) >= 0.88
 
 
+@pytest.mark.parametrize(("method", "batches"), [("auto", 20), ("neighbors", 1)])
+def test_a_few_rows_from_a_region_that_differs_start_a_new_fit(method, batches):
+    def sample(X):
+        ripple = 0.5 * np.sin(25 * X[:, 1]) * np.clip(20 * (X[:, 0] - 1), 0, 1)
+        return X, np.sin(12 * X[:, 0]) * X[:, 1] + ripple + r.normal(0, 0.1, len(X))
+
+    r = R(0)
+    model = Kriging(method=method).fit(*sample(r.random((500, 2))))
+    theta = model.kernel_.theta
+    model.update(*sample(r.random((500, 2))))
+    assert np.array_equal(model.update([[0.5, 0.5]], [1.2]).kernel_.theta, theta)  # one error
+    X, y = sample(r.random((20, 2)) * [0.2, 1] + [1, 0])
+    for some in np.array_split(np.arange(20), batches):
+        model.update(X[some], y[some])
+    assert not np.array_equal(model.kernel_.theta, theta)
+    assert [*model.outliers_][:1] == [1000]
+
+
 def test_a_table_is_fitted_afresh_as_it_came(tmp_path):
     r, n = R(0), 120
     X = pd.DataFrame(

@@ -64,8 +64,9 @@ class Domain:
         if not np.isfinite(numbers).all():
             raise ValueError(f"{about} must be finite, got {entry!r}.")
         if j in self.levels:
-            if not np.isin(numbers, view.span(j, 0)).all():
-                raise ValueError(f"{about} has a level that the model has not seen: {entry!r}.")
+            if not (is_seen := np.isin(numbers, view.span(j, 0))).all():
+                unseen = values[is_seen.argmin()]
+                raise ValueError(f"{about} has a level that the model has not seen: {unseen!r}.")
             self.levels[j] = numbers
         elif numbers[0] > numbers[-1]:
             raise ValueError(f"{about} has its low end above its high end: {entry!r}.")

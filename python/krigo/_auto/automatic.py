@@ -19,7 +19,7 @@ from krigo._auto.moves import Freedom
 from krigo._auto.settings import Settings
 from krigo._auto.stacking import Stack
 from krigo._auto.structures import Explorer, leader
-from krigo._auto.tails import holding_its_rows
+from krigo._auto.tails import widened_to_hold_its_rows
 from krigo._auto.targets import Target
 from krigo._auto.validation import Trials, Validated
 from krigo._base.memory import fits_in_memory
@@ -94,7 +94,7 @@ class Automatic:
         choice = ensemble.choice([*fits, *noise, best], [best])
         mixture = _mixture([component], ensemble, target)
         if not _has_like_spread(component.process, best):
-            mixture = holding_its_rows(mixture)
+            mixture = widened_to_hold_its_rows(mixture)
         return replace(choice, is_exact=False), mixture
 
     def fit(self, job: tuple[Target, Choice | None]) -> tuple[Choice, Mixture]:

@@ -44,6 +44,7 @@ class Choice:
     # The automatic model has these from its validation.
     calibration: Calibration | None = None
     explained: float | None = None  # the share of the variance of y; NaN if chance could give it
+    surprise: float = 0.0  # at the rows that `update` has added
 
     @property
     def is_automatic(self) -> bool:

@@ -8,7 +8,7 @@ from krigo._auto.candidates import Candidate, measures
 from krigo._auto.choice import Calibration, Choice
 from krigo._auto.fits import Fit
 from krigo._auto.structures import leader
-from krigo._auto.tails import fitted_tails, holding, ranks
+from krigo._auto.tails import fitted_tails, ranks, widened_to_hold
 from krigo._auto.targets import Target
 from krigo._auto.validation import Trials, Validated
 from krigo._base.typing import Floats, Indices
@@ -39,7 +39,7 @@ class Ensemble:
     def hold(self, residuals: Floats) -> None:
         """Widens the tails to hold these too, which are a lone member's before its widening."""
         own = residuals[None] / self.members[0].widening
-        self.tails = holding(self.tails, own, self.weights, np.ones(len(residuals)))
+        self.tails = widened_to_hold(self.tails, own, self.weights, np.ones(len(residuals)))
 
     def _agreed_outliers(self) -> Indices:
         """The rows that over half of the weight leaves out, the worst first."""

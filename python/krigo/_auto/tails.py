@@ -15,7 +15,10 @@ from krigo._process.mixture import Mixture
 _CORES = np.exp(np.linspace(-1.5, 0.5, 17)).tolist()
 _SHARES, _WIDES = (0.04, 0.08, 0.16, 0.32), (1.4, 2.0, 3.0, 5.0, 10.0)
 _PRICE = 3.0  # of heavy tails, in log likelihood
-_FEW_FOLD, _MANY_FOLD = 4.2, 1e4  # the most widening: of a fitted shape, and for another process
+_MOST_FOR_SHAPE, _MOST_FOR_PROCESS = (
+    4.2,
+    1e4,
+)  # widening: of a fitted shape, and for another process
 
 
 def fitted_tails(
@@ -53,11 +56,11 @@ def fitted_tails(
         values -= BIAS_CHARGE * ((1 - share) * core_biases + share * bias) ** 2
         if values.max() > most:
             best, most = Tails(float(_CORES[values.argmax()]), share, wide), float(values.max())
-    return holding(best, np.array([each.residuals for each in members]), weights, counts)
+    return widened_to_hold(best, np.array([each.residuals for each in members]), weights, counts)
 
 
-def holding(
-    tails: Tails, residuals: Floats, weights: Floats, counts: Floats, most: float = _FEW_FOLD
+def widened_to_hold(
+    tails: Tails, residuals: Floats, weights: Floats, counts: Floats, most: float = _MOST_FOR_SHAPE
 ) -> Tails:
     """Widened, if need be and by a factor up to `most`, until 95% intervals hold that share."""
     for factor in 1.05 ** np.arange(log(most, 1.05)):
@@ -70,12 +73,14 @@ def holding(
     return wider
 
 
-def holding_its_rows(mixture: Mixture) -> Mixture:
+def widened_to_hold_its_rows(mixture: Mixture) -> Mixture:
     """Its lone component's tails, widened to hold the rows as each is left out."""
     (own,), y = mixture.components, mixture.data.y
     mean, std = own.left_out(mixture.training_data()[0], np.arange(len(y))[None])
     residuals = ((own.transform.forward(y) - mean) / std)[:, own.rows]
-    tails = holding(mixture.tails, residuals, np.ones(1), np.ones(len(own.rows)), _MANY_FOLD)
+    tails = widened_to_hold(
+        mixture.tails, residuals, np.ones(1), np.ones(len(own.rows)), _MOST_FOR_PROCESS
+    )
     return mixture.of([own], tails)
 
 

@@ -113,7 +113,7 @@ def known_noise(noise_variance: ArrayLike, rows: int, targets: int) -> Floats:
 
 
 def group_numbers(groups: ArrayLike, rows: int, of: str) -> Indices:
-    """Check a label for each row, and number the labels in sorted order."""
+    """Check a label for each row, and number the labels in sorted order. Categories have theirs."""
     groups = refuse_masked(groups, "groups")
     if np.shape(groups) not in ((rows,), (rows, 1)):
         raise ValueError(f"groups must have one label for each of the {rows} {of}.")
@@ -122,7 +122,13 @@ def group_numbers(groups: ArrayLike, rows: int, of: str) -> Indices:
     missing = [*map(is_missing, given)] if given.dtype == object else given != given
     if np.any(missing):
         raise ValueError(f"groups has a missing label in row {np.argmax(missing)}.")
-    return np.unique(np.ravel(groups), return_inverse=True)[1]
+    labels = np.ravel(groups)
+    dtypes = [groups.dtype] if hasattr(groups, "dtype") else [*getattr(groups, "dtypes", [None])]
+    # Of pandas' categories and polars' Enum. Its Categorical has no list, and sorts as text.
+    if hasattr(categories := getattr(dtypes[0], "categories", None), "to_list"):
+        positions = {each: k for k, each in enumerate(categories.to_list())}
+        labels = np.array([positions[each] for each in labels])
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def as_threshold(threshold: Any, targets: int) -> Floats:

@@ -22,7 +22,7 @@ from krigo._auto.choice import Choice
 from krigo._auto.overview import overview
 from krigo._auto.recipe import check_responses, fit_targets
 from krigo._auto.settings import Settings
-from krigo._auto.surprise import is_contradicted
+from krigo._auto.surprise import having_seen, is_contradicted
 from krigo._base.columns import Columns, on_globe
 from krigo._base.table import Table
 from krigo._base.targets import target_names, target_position
@@ -317,13 +317,10 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         check_responses(y, self.target_transform)
         known = np.zeros(y.shape) if known is None else known
         updated = self._fitted.updated(X, y, known)
-        if any(
-            choice.is_automatic and is_contradicted(before, after)
-            for choice, before, after in zip(
-                self._choices, self._fitted.by_target(), updated.by_target(), strict=True
-            )
-        ):
+        parts = self._fitted.by_target(), updated.by_target()
+        choices = [*map(having_seen, self._choices, *parts, strict=True)]
+        if any(map(is_contradicted, choices)):
             noises = [*map(attributes.given_noise, updated.by_target())]
             self._search(*updated.training_data(), np.column_stack(noises))
         else:
-            self._adopt(self._choices, updated)
+            self._adopt(choices, updated)

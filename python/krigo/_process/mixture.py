@@ -305,8 +305,9 @@ class Mixture(Predictive):
         components = [each.updated(data, X, new) for each in self.components]
         originals, (low, high) = np.concatenate([self.originals, new]), self.limits
         limits = low if y.min() >= low else -np.inf, high if y.max() <= high else np.inf
+        units = self.inputs, self.response
         return type(self)(
-            components, data, self.inputs, self.response, originals, self.tails, limits
+            components, data, *units, originals, self.tails, limits, self._counts_rounding
         )
 
     def footprint(self, rows: int) -> float:
