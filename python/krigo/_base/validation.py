@@ -125,7 +125,8 @@ def group_numbers(groups: ArrayLike, rows: int, of: str) -> Indices:
     labels = np.ravel(groups)
     dtypes = [groups.dtype] if hasattr(groups, "dtype") else [*getattr(groups, "dtypes", [None])]
     # Of pandas' categories and polars' Enum. Its Categorical has no list, and sorts as text.
-    if hasattr(categories := getattr(dtypes[0], "categories", None), "to_list"):
+    categories: Any = getattr(dtypes[0], "categories", None)
+    if hasattr(categories, "to_list"):
         positions = {each: k for k, each in enumerate(categories.to_list())}
         labels = np.array([positions[each] for each in labels])
     return np.unique(labels, return_inverse=True)[1]
