@@ -65,8 +65,15 @@ def test_the_improvement_far_into_the_tail(t):
 def test_the_gradient_of_the_worth(sign):
     y = np.exp(surface(Q[:80]) + R(0).normal(0, 0.3 * Q[:80, 0]))
     model = Kriging(noise="varying", target_transform="log").fit(Q[:80], y)
-    worth = Acquisition(mixtures(model._fitted)[0], sign, 2.0, Q[:80])
+    worth = Acquisition(mixtures(model._fitted)[0], sign, 2.0, Q[:80], noisy=True)
     close(worth(X, True)[1], differences(lambda rows: worth(rows)[0], X), 1e-5)
+
+
+def test_a_noisy_best_run_cannot_improve_on_itself():
+    X = np.linspace(0, 1, 21)[:, None]
+    model = Kriging("Matern 5/2").fit(X, 9 * (X[:, 0] - 0.5) ** 2 + R(0).normal(0, 0.1, 21))
+    worth = np.exp(Acquisition(mixtures(model._fitted)[0], -1, 0.0, X, noisy=True)(X)[0])
+    assert worth[model.predict(X).argmin()] < worth.max() / 10
 
 
 @pytest.mark.heavy

@@ -40,7 +40,7 @@ def _believing(process: Process, X: Rows, noise: float) -> Process:
 class Acquisition:
     """`sign` is 1 to maximise, -1 to minimise, and 0 to trace the contour at `level`."""
 
-    def __init__(self, mixture: Mixture, sign: int, level: float, known: Rows) -> None:
+    def __init__(self, mixture: Mixture, sign: int, level: float, known: Rows, noisy: bool) -> None:
         """The best that is `known` is the best mean at those rows."""
         self._mixture, self._sign = mixture, sign
         self._processes = [each.process for each in mixture.components]
@@ -48,6 +48,13 @@ class Acquisition:
         self._floors = (
             np.array([[np.std(p.model.data.y) or 1.0] for p in self._processes]) * _ROUNDING
         )
+        self._discounts = self._noises
+        if sign and noisy:
+            # An error that a row shares with the best run cannot make it the better one.
+            self._processes = [
+                _believing(p, known[[np.argmax(sign * p.mean(known))]], 0) for p in self._processes
+            ]
+            self._discounts = 0 * self._noises
         y = mixture.response(np.array([level]))
         self._aim_at(
             self._best(known)
@@ -78,7 +85,7 @@ class Acquisition:
         mean, std = np.empty((2, len(self._processes), len(X)))
         for k, process in enumerate(self._processes):
             process.predicting()(X, LATENT, mean[k], std[k])
-        aim = self._sign, self._levels, self._noises, self._floors
+        aim = self._sign, self._levels, self._discounts, self._floors
         found = _core.improvement(mean, std, *aim, self._mixture.widenings, self._weights)
         if not with_slopes:
             return found[0], np.empty(0)

@@ -124,9 +124,10 @@ class _Planner:
         self._view, self._domain, self._rng = view, domain, rng
         self._goal, self._level, self._points = goal, level, view.columns.points
         self._mixture = _thinned(mixtures(view.model)[0], rng)
+        self._noisy = _has_noise(self._mixture)
         # Without noise, a mixture's spread and its rare wide errors would outweigh any improvement
         # near the best rows, and a search would end before it had closed in on them.
-        if _SIGNS[goal] and isinstance(view.model, Mixture) and not _has_noise(self._mixture):
+        if _SIGNS[goal] and isinstance(view.model, Mixture) and not self._noisy:
             core = Tails(_BOLDNESS * min(self._mixture.tails.core, 1))
             self._mixture = self._mixture.of(self._mixture.components, core)
         spans = np.where(domain.high > domain.low, domain.high - domain.low, abs(domain.low) + 1)
@@ -137,12 +138,13 @@ class _Planner:
         return np.isinf(self._runs.query(rows / self._steps, p=np.inf, distance_upper_bound=1)[0])
 
     def _acquisition(self, known: Floats) -> Acquisition:
-        return Acquisition(self._mixture, _SIGNS[self._goal], self._level, self._points(known))
+        aim = _SIGNS[self._goal], self._level
+        return Acquisition(self._mixture, *aim, self._points(known), self._noisy)
 
     def among(self, rows: Floats, n: int, may_repeat: bool = True) -> Indices:
         """The positions of the best rows."""
         allowed = first_equal_rows(rows) == np.arange(len(rows))
-        if not (may_repeat and _has_noise(self._mixture)):
+        if not (may_repeat and self._noisy):
             allowed &= self._is_new(rows)
         if allowed.sum() < n:
             raise _exhausted(n, int(allowed.sum()))
@@ -175,7 +177,7 @@ class _Planner:
         known = X[inside] if (inside := domain.holds(X)).any() else domain.rows(pool)
         closer = self._near_the_best(known) if _SIGNS[self._goal] else self._on_the_contour(pool)
         worth, pools = self._acquisition(known), (pool, closer)
-        may_repeat, chosen = is_discrete and _has_noise(self._mixture), np.empty((0, domain.width))
+        may_repeat, chosen = is_discrete and self._noisy, np.empty((0, domain.width))
         while len(chosen) < n:
             if len(chosen):
                 worth.take_as_run(self._points(chosen[-1:]))

@@ -43,11 +43,10 @@ class Gaps(NamedTuple):
             return np.asarray(np.linalg.norm(points[nearest] - queries, axis=1))
 
         wide = _WIDE * np.quantile(distances(points[:1000], 2), 0.75)
-        for shift in _SHIFTS:
-            moved = (ranks + shift[: X.shape[1]]) % 1
-            if np.mean(distances(moved[:2000], 1) >= wide) < _SHARES[0] / 3:
-                continue
-            hidden = distances(moved, 1) >= wide
+        shifts = _SHIFTS[:, None, : X.shape[1]]
+        glimpses = distances(np.vstack((ranks[:2000] + shifts) % 1), 1).reshape(len(shifts), -1)
+        for shift in shifts[np.mean(glimpses >= wide, axis=1) >= _SHARES[0] / 3]:
+            hidden = distances((ranks + shift) % 1, 1) >= wide
             if _SHARES[0] < hidden.mean() < _SHARES[1]:
                 trials.append((rows[~hidden][:_KEPT_ROWS], rows[hidden][:_TRIED_ROWS]))
         return cls(trials) if trials else None
