@@ -3,7 +3,7 @@
 import numpy as np
 
 from krigo import _core
-from krigo._base.typing import Floats, Rows
+from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.noise import Noise
 from krigo._process.component import Component
 from krigo._process.mixture import Mixture
@@ -49,18 +49,16 @@ class Acquisition:
             np.array([[np.std(p.model.data.y) or 1.0] for p in self._processes]) * _ROUNDING
         )
         self._discounts = self._noises
-        if sign and noisy:
-            # An error that a row shares with the best run cannot make it the better one.
-            self._processes = [
-                _believing(p, known[[np.argmax(sign * p.mean(known))]], 0) for p in self._processes
-            ]
+        if not sign:
+            y = mixture.response(np.array([level]))
+            self._aim_at(np.array([c.transform.forward(y) for c in mixture.components]))
+            return
+        levels, rows = self._best(known)
+        self._aim_at(levels)
+        if noisy:  # an error that a row shares with the best run cannot make it the better one
+            pairs = zip(self._processes, rows, strict=True)
+            self._processes = [_believing(each, known[[row]], 0) for each, row in pairs]
             self._discounts = 0 * self._noises
-        y = mixture.response(np.array([level]))
-        self._aim_at(
-            self._best(known)
-            if sign
-            else np.array([c.transform.forward(y) for c in mixture.components])
-        )
 
     def _aim_at(self, levels: Floats) -> None:
         """A step in z counts as the step in y that it makes at the level."""
@@ -68,8 +66,10 @@ class Acquisition:
         gains = np.array([*map(Component.gain, self._mixture.components, levels, strict=True)])
         self._weights = weights * np.resize(gains, weights.shape)
 
-    def _best(self, X: Rows) -> Floats:
-        return np.array([[self._sign * np.max(self._sign * p.mean(X))] for p in self._processes])
+    def _best(self, X: Rows) -> tuple[Floats, Indices]:
+        """Each process's best mean, as a column, and its row."""
+        gains = self._sign * np.array([each.mean(X)[:, 0] for each in self._processes])
+        return self._sign * gains.max(axis=1, keepdims=True), gains.argmax(axis=1)
 
     def take_as_run(self, X: Rows) -> None:
         self._processes = [
@@ -78,7 +78,7 @@ class Acquisition:
         ]
         if self._sign:
             self._aim_at(
-                self._sign * np.maximum(self._sign * self._levels, self._sign * self._best(X))
+                self._sign * np.maximum(self._sign * self._levels, self._sign * self._best(X)[0])
             )
 
     def __call__(self, X: Rows, with_slopes: bool = False) -> tuple[Floats, Floats]:

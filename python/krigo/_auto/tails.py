@@ -15,10 +15,8 @@ from krigo._process.mixture import Mixture
 _CORES = np.exp(np.linspace(-1.5, 0.5, 17)).tolist()
 _SHARES, _WIDES = (0.04, 0.08, 0.16, 0.32), (1.4, 2.0, 3.0, 5.0, 10.0)
 _PRICE = 3.0  # of heavy tails, in log likelihood
-_MOST_FOR_SHAPE, _MOST_FOR_PROCESS = (
-    4.2,
-    1e4,
-)  # widening: of a fitted shape, and for another process
+_MOST_FOR_SHAPE = 4.2  # the most widening of a fitted shape
+_MOST_FOR_PROCESS = 1e4  # and of a process that was not the one validated
 
 
 def fitted_tails(
