@@ -267,14 +267,16 @@ def test_a_sharp_feature_keeps_its_rows_and_its_intervals(function, rows):
     assert len(model.outliers_) == 0
 
 
-def test_the_rows_beside_a_noisy_step_are_no_errors():
+def test_the_rows_beside_a_noisy_step_are_no_errors(request):
     X = R(0).random((2500, 2))
     y = (X @ [1, 0.3] > 0.6) + X[:, 1] ** 2 + R(1).normal(0, 0.05, 2500)
     X[:5, 0] = 0.9
     y[:5] = X[:5, 1] ** 2 + 1.6
     outliers = Kriging().fit(X, y).outliers_
     assert [*outliers[:5]] == [*range(5)]
-    assert len(outliers[5:]) < len(X) / 1000  # a row on the step itself can pass for one
+    assert len(outliers[5:]) < len(X) / 1000
+    known_shortfall(request, "one row on the step itself passes for an error")
+    assert [*outliers] == [*range(5)]
 
 
 def test_a_narrow_ridge_with_slight_noise():
@@ -307,18 +309,30 @@ def test_intervals_hold_after_rows_that_contradict_the_model(noise, batches):
     assert np.mean((lower <= bent(Q)) & (bent(Q) <= upper)) >= 0.88
 
 
+def rippled(X, r):
+    ripple = 0.5 * np.sin(25 * X[:, 1]) * np.clip(20 * (X[:, 0] - 1), 0, 1)
+    return X, np.sin(12 * X[:, 0]) * X[:, 1] + ripple + r.normal(0, 0.1, len(X))
+
+
+def test_intervals_hold_in_a_small_region_that_differs(request):
+    r = R(0)
+    model = Kriging().fit(*rippled(r.random((1000, 2)), r))
+    theta = model.kernel_.theta
+    assert np.array_equal(model.update(*rippled(r.random((200, 2)), r)).kernel_.theta, theta)
+    X, y = rippled(r.random((2040, 2)) * [0.2, 1] + [1, 0], r)
+    lower, upper = model.update(X[2000:], y[2000:]).predict_quantiles(X, [0.025, 0.975]).T
+    known_shortfall(request, "after the new fit they hold 79% there")
+    assert np.mean(((lower <= y) & (y <= upper))[:2000]) >= 0.88
+
+
 @pytest.mark.parametrize(("method", "batches"), [("auto", 20), ("neighbors", 1)])
 def test_a_few_rows_from_a_region_that_differs_start_a_new_fit(method, batches):
-    def sample(X):
-        ripple = 0.5 * np.sin(25 * X[:, 1]) * np.clip(20 * (X[:, 0] - 1), 0, 1)
-        return X, np.sin(12 * X[:, 0]) * X[:, 1] + ripple + r.normal(0, 0.1, len(X))
-
     r = R(0)
-    model = Kriging(method=method).fit(*sample(r.random((500, 2))))
+    model = Kriging(method=method).fit(*rippled(r.random((500, 2)), r))
     theta = model.kernel_.theta
-    model.update(*sample(r.random((500, 2))))
+    model.update(*rippled(r.random((500, 2)), r))
     assert np.array_equal(model.update([[0.5, 0.5]], [1.2]).kernel_.theta, theta)  # one error
-    X, y = sample(r.random((20, 2)) * [0.2, 1] + [1, 0])
+    X, y = rippled(r.random((20, 2)) * [0.2, 1] + [1, 0], r)
     for some in np.array_split(np.arange(20), batches):
         model.update(X[some], y[some])
     assert not np.array_equal(model.kernel_.theta, theta)
