@@ -314,14 +314,13 @@ def rippled(X, r):
     return X, np.sin(12 * X[:, 0]) * X[:, 1] + ripple + r.normal(0, 0.1, len(X))
 
 
-def test_intervals_hold_in_a_small_region_that_differs(request):
+def test_intervals_hold_in_a_small_region_that_differs():
     r = R(0)
     model = Kriging().fit(*rippled(r.random((1000, 2)), r))
     theta = model.kernel_.theta
     assert np.array_equal(model.update(*rippled(r.random((200, 2)), r)).kernel_.theta, theta)
     X, y = rippled(r.random((2040, 2)) * [0.2, 1] + [1, 0], r)
     lower, upper = model.update(X[2000:], y[2000:]).predict_quantiles(X, [0.025, 0.975]).T
-    known_shortfall(request, "after the new fit they hold 79% there")
     assert np.mean(((lower <= y) & (y <= upper))[:2000]) >= 0.88
 
 

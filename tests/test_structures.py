@@ -21,11 +21,14 @@ from support import close, differences, known_shortfall, sample
 X, y, Q = sample(50)
 Q = 6 * Q - 2.5  # beyond the ranges too
 ALL, RANGES = (0, 1, 2), ((0.5, 0.5), (0.4, 0.6), (0.5, 0.3))
+BOX = (0, 0.4, -0.2), (0, 0.4, 0.3), (2, 0.6, -0.5)
 PARTS = {
     "plain": {},
     "additive": {"additive": (0, 2), "noisy": False},
     "product": {"product": True, "warped": (1,)},
     "turned": {"turned": (ALL, (0, 1)), "amplitude": (1, 2)},
+    "local detail": {"box": BOX, "local": (0, 2), "warped": (2,)},
+    "local noise": {"box": BOX},
     "all": {
         "additive": ALL,
         "second": (1, 2),
@@ -90,9 +93,15 @@ def formula(kernel, A):
     )
     if s.second:
         signal += value[Key("second variance")] * R("second scale", s.second, 1.5, s.turned)
-    return signal * amplitude("amplitude", 2) + value.get(Key("noise"), 0) * np.eye(
-        len(A)
-    ) * amplitude("noise slope")
+    log_m = np.zeros(len(A))
+    for k, (j, at, reach) in enumerate(s.box):
+        log_m -= np.clip(value[Key("edge", j, k)] * (A[:, j] - at) / reach, 0, 3) ** 3
+    inside = np.exp(np.add.outer(log_m, log_m))
+    if s.local:
+        signal += value[Key("local variance")] * inside * R("local scale", s.local)
+    noise = value.get(Key("noise"), 0) * amplitude("noise slope")
+    noise += value.get(Key("local noise"), 0) * inside
+    return signal * amplitude("amplitude", 2) + noise * np.eye(len(A))
 
 
 @each_structure

@@ -146,7 +146,7 @@ private:
 
     // `terms` holds (form, column, middle, half, value, is free).
     Feature derived(Index column, py::handle terms, Columns columns) {
-        static constexpr std::array forms{"bent", "linear", "ramp", "match"};
+        static constexpr std::array forms{"bent", "linear", "ramp", "match", "fall"};
         const auto input = [&](Index i) {
             require(0 <= i && i < std::ssize(columns) && columns[i].terms.size() == 0,
                     "The kernel was made for more inputs than X has.");
@@ -156,7 +156,8 @@ private:
         for (const py::handle term : terms) {
             const auto form =
                 std::ranges::find(forms, item(term, 0).cast<std::string_view>()) - forms.begin();
-            require(form < std::ssize(forms) && number(item(term, 3)) > 0, "Unknown kind of term.");
+            require(form < std::ssize(forms) && std::abs(number(item(term, 3))) > 0,
+                    "Unknown kind of term.");
             kernel.terms.push_back({static_cast<Term::Form>(form),
                                     input(item(term, 1).cast<Index>()), number(item(term, 2)),
                                     number(item(term, 3)), parameter(term, 4)});

@@ -19,7 +19,8 @@ struct Term {
         bent,   // the Bend of strength b over middle +- half
         linear, // b x
         ramp,   // b (x - middle) / half, level beyond +-b
-        match   // b where x is the level numbered `middle`, and else zero
+        match,  // b where x is the level numbered `middle`, and else zero
+        fall    // -t^3 where t = exp(b) (x - middle) / half is positive, and else zero
     };
     Form form = Form::linear;
     Index column = 0;
@@ -45,6 +46,13 @@ struct Term {
             return bounded([=](double x) {
                 const double t = x == centre ? 1 : 0;
                 return Bend::Point{b * t, 0, t, 0};
+            });
+        case Form::fall:
+            return bounded([=, rate = parameter.value / reach](double x) {
+                // It levels off where its exponential is nothing, before that turns subnormal.
+                const double free = (x - centre) * rate, t = std::clamp(free, 0.0, 3.0);
+                const double slope = t == free ? -3 * t * t : 0;
+                return Bend::Point{-t * t * t, slope * rate, slope * t, 0};
             });
         }
     }

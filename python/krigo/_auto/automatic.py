@@ -11,7 +11,7 @@ from krigo._auto.budget import COST_LIMIT, costs
 from krigo._auto.choice import Choice
 from krigo._auto.ensemble import Ensemble
 from krigo._auto.fits import Fit
-from krigo._auto.gaps import Gaps
+from krigo._auto.gaps import SMALL_BOX, Gaps
 from krigo._auto.hints import Hints
 from krigo._auto.large import LargeSearch
 from krigo._auto.method_choice import suitable
@@ -74,6 +74,8 @@ class Automatic:
         target, settings = job[0], self.settings
         evidence, explorer = self._begin(*job)
         gaps = Gaps.of(evidence.data.X, settings.columns)
+        if gaps:
+            explorer = replace(explorer, freedom=explorer.freedom._replace(largest_box=SMALL_BOX))
         search = LargeSearch(explorer, evidence, settings.neighbors, gaps)
         fits, (best, *noise) = search.explore()
         trials = self._trials(best)

@@ -14,6 +14,9 @@ from krigo._model.data import Model
 from krigo._process.approximate import Approximation
 from krigo._process.protocol import NOISY
 
+# Of the rows. A larger box would reach into the gaps, where the trials cannot judge it: its edges
+# have seen the rows that they hide.
+SMALL_BOX = 0.05
 _MOST_INPUTS = 3  # with more, all of space is gaps
 # A lattice. One trial's ratio of two losses scatters by about 5%, and good models differ by less.
 _SHIFTS = np.outer(range(1, 8), (1, 3, 5)) % 8 / 8

@@ -72,7 +72,9 @@ def suspects(current: Fit) -> tuple[int, ...]:
         judge.take_one_by_one(current)
     else:
         judge.take_by_blocks(layout.blocks.labels)
-    rows = np.flatnonzero(judge.out)
+    rows, misses = np.flatnonzero(judge.out), np.abs(judge.errors)
+    if current.structure.local:  # a miss like those in the box may be more of its detail
+        rows = rows[misses[rows] > np.nanmax(misses[~judge.out])]
     return tuple(_scattered(current, rows, np.sign(judge.errors[rows])).tolist())
 
 

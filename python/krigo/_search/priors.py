@@ -37,6 +37,10 @@ _BELIEFS = {
     "own scale": Belief(0.5, 1.0, 4, 16, among_inputs=0.6),
     "second variance": Belief(-4.0, 3.0, 4, 30, is_variance=True),
     "second scale": Belief(-0.5, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
+    "local variance": Belief(-2.0, 2.0, 4, 30, is_variance=True),
+    "local scale": Belief(-1.2, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
+    "local noise": Belief(-2.0, 3.0, 4, 30, is_variance=True),
+    "edge": Belief(-0.2, 0.4, 10, 3),
     "turned scale": Belief(0.5, 1.2, 4, 16, among_inputs=0.8),
     "turned second scale": Belief(-0.5, 1.2, 4, 16, among_inputs=0.8),
     "turn": Belief(0.0, 0.5, 4, 10),
@@ -109,6 +113,9 @@ class Prior:
         self.centre = np.where(self.parent < 0, self.typical, 0)
         self.bounds = np.column_stack([self.typical - reach, self.typical + reach])
         self.bounds.clip(-LIMIT, LIMIT, out=self.bounds)
+        # Broader detail would be one bump in the shape of the box, with a false certainty.
+        for j, _, reach in structure.box if structure.local else ():
+            self.bounds[self.keys.index(Key("local scale", j)), 1] = log(abs(reach) / 2)
 
     def start(self, values: Mapping[Key, float]) -> Floats:
         """Theta from the values that are known. A shared centre lies amid its role's."""

@@ -2,11 +2,14 @@
 
 With u the inputs, some of them warped, and R a correlation of one family:
 
-    signal = g(x) g(x') [c core + sum_j c_j R(u_j) + c_2 R_2(u, W x) + trend + seasons + sites]
+    signal = g(x) g(x') [c core + sum_j c_j R(u_j) + c_2 R_2(u, W x) + local
+                         + trend + seasons + sites]
     core   = R(u, W x),  or the product over inputs of 1 - w_j + w_j R(u_j)
-    noise  = v h(x)^2
+    local  = c_3 m(x) m(x') R_3(u)
+    noise  = v h(x)^2 + v_3 m(x)^2
 
 log g and log h are piecewise linear in each input, and have a value for each level of a category.
+m is one amid a box, and falls to zero across its edges.
 """
 
 from collections.abc import Sequence
@@ -37,6 +40,9 @@ class Key(NamedTuple):
     order: int = 1
 
 
+type Edge = tuple[int, float, float]  # an input, the box's middle along it, and the way to the edge
+
+
 @dataclass(frozen=True)
 class Structure:
     ranges: tuple[tuple[float, float], ...]  # the middle and half width of each input
@@ -46,6 +52,8 @@ class Structure:
     product: bool = False
     additive: Inputs = ()
     second: Inputs = ()
+    box: tuple[Edge, ...] = ()  # a region that has more noise,
+    local: Inputs = ()  # or else detail of its own along these
     warped: Inputs = ()
     turned: tuple[Inputs, ...] = ()  # those that each row of W reads
     amplitude: Inputs = ()
@@ -126,6 +134,10 @@ class _Builder:
         self._structure = structure
         self.keys: list[Key] = []
         self._warps = {j: self._free(Key("warp", j)) for j in structure.warped}
+        self._falls = [
+            ("fall", j, middle, reach, 1.0, self._free(Key("edge", j, k)))
+            for k, (j, middle, reach) in enumerate(structure.box)
+        ]
         self._turns: dict[int, list[Description]] = {}  # the terms of each row of W
 
     def _free(self, *keys: Key) -> int:
@@ -231,6 +243,10 @@ class _Builder:
         if s.second:
             fine = self._correlation(SECOND_FAMILY, "second scale", s.second, s.turned)
             parts.append(self._scaled(Key("second variance"), fine))
+        if s.local:
+            detail = self._correlation("matern52", "local scale", s.local)
+            within = "product", ("amplitude", self._falls), detail
+            parts.append(self._scaled(Key("local variance"), within))
         if s.trend:
             parts.append(self._scaled(Key("trend variance"), self._slow("trend scale")))
         parts += [self._season(k + 1, period) for k, period in enumerate(s.seasons)]
@@ -258,7 +274,11 @@ class _Builder:
             for k, ends in knots
         ]
         terms += [term for j in s.varying for term in self._by_level("level noise", j)]
-        return ("product", white, ("amplitude", terms)) if terms else white
+        noise = ("product", white, ("amplitude", terms)) if terms else white
+        if s.box and not s.local:
+            more = "white", 1.0, self._free(Key("local noise"))
+            return "sum", noise, ("product", more, ("amplitude", self._falls))
+        return noise
 
     def whole(self) -> Description:
         s = self._structure

@@ -28,6 +28,7 @@ def part_names(structure: Structure) -> Sequence[str]:
         "product": structure.product,
         "additive": structure.additive,
         "second scale": structure.second,
+        "local detail": structure.local,
         "warped": structure.warped,
         "turned" + " twice" * (len(structure.turned) > 1): structure.turned,
         "placed levels": structure.placed,
@@ -38,6 +39,7 @@ def part_names(structure: Structure) -> Sequence[str]:
         "sites": structure.sites,
         "amplitude": structure.amplitude,
         "varying noise": structure.varying,
+        "local noise": structure.box and not structure.local,
     }
     family = FAMILY_NAMES[structure.family] if structure.family else "Noise alone"
     return [family, *(name for name, present in parts.items() if present)]
@@ -86,7 +88,7 @@ class StructuredKernel(CoreKernel):
 
     def is_stationary(self) -> bool:
         s = self.structure
-        return not (s.warped or s.amplitude or s.varying or s.placed)
+        return not (s.warped or s.box or s.amplitude or s.varying or s.placed)
 
     def __deepcopy__(self, memo: Any) -> StructuredKernel:
         return StructuredKernel(self.structure, self.theta)  # a structure never changes

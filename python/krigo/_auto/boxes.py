@@ -1,0 +1,69 @@
+"""The box of the inputs in which a model's misses crowd."""
+
+from math import log
+
+import numpy as np
+from scipy.stats import rankdata
+
+from krigo._base.typing import Floats, Indices
+from krigo.kernels._structure import Edge, Inputs, Structure
+
+_BINS, _FEWEST_ROWS = 48, 4
+_CUT, _CROWDED = 2.0, 7.0  # in log likelihood: what each cut must gain, and all of them
+
+
+def _gain(total: Floats, count: Floats) -> Floats:
+    """The log likelihood ratio of so many exponential scores, if their mean is above one."""
+    mean = np.maximum(total / count, 1)
+    return np.asarray(count * (mean - 1 - np.log(mean)))
+
+
+def _best_interval(x: Floats, scores: Floats) -> tuple[float, tuple[float, float]]:
+    """Its gain and its ends, which lie between two rows or else at infinity."""
+    order = np.argsort(x, kind="stable")
+    x, sums = np.r_[-np.inf, x[order], np.inf], np.append(0, scores[order].cumsum())
+    cuts = np.unique(np.searchsorted(x[1:], x[np.linspace(1, len(x) - 1, _BINS + 1, dtype=int)]))
+    counts = cuts - cuts[:, None]
+    gains = _gain(sums[cuts] - sums[cuts, None], np.maximum(counts, 1)) * (counts >= _FEWEST_ROWS)
+    ends = cuts[[*np.unravel_index(gains.argmax(), gains.shape)]]
+    return float(gains.max()), tuple((x[ends] / 2 + x[ends + 1] / 2).tolist())
+
+
+def crowded_box(
+    X: Floats, misses: Floats, inputs: Inputs, largest: float
+) -> tuple[tuple[Edge, ...], Indices] | None:
+    """Its edges and its rows; None if chance could give it, or it has over a `largest` share.
+
+    It is cut along one input at a time. The misses count by their ranks, so that a gross error
+    makes no crowd.
+    """
+    scores = -np.log1p((0.5 - rankdata(np.nan_to_num(misses))) / len(X))
+    ends, gain = dict[int, tuple[float, float]](), 0.0
+
+    def within(but: int = -1) -> Indices:
+        inside = np.ones(len(X), bool)
+        for j in ends.keys() - {but}:
+            inside &= (ends[j][0] < X[:, j]) & (X[:, j] < ends[j][1])
+        return np.flatnonzero(inside)
+
+    def cut(j: int) -> tuple[float, tuple[float, float], int]:
+        rows = within(but=j)
+        return *_best_interval(X[rows, j], scores[rows]), j
+
+    while inputs:
+        best, interval, j = max(map(cut, inputs))
+        if best < gain + _CUT * (j not in ends) + 1e-6:
+            break
+        gain, ends[j] = best, interval
+    if gain < _CROWDED or len(rows := within()) > largest * len(X):
+        return None
+    middles = {j: float(np.clip(ends[j], X[:, j].min(), X[:, j].max()).mean()) for j in ends}
+    edges = ((j, at, end - at) for j, at in middles.items() for end in ends[j] if np.isfinite(end))
+    return tuple(edges), rows
+
+
+def log_prior(structure: Structure) -> float:
+    """Of its box: any input might have been cut, and each edge might lie anywhere along it."""
+    places = (2 * structure.ranges[j][1] / abs(reach) for j, _, reach in structure.box)
+    cut = {j for j, _, _ in structure.box}
+    return -sum(map(log, places)) - len(cut) * log(max(len(structure.inputs), 1))
