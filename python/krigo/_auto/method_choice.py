@@ -1,12 +1,20 @@
 """Which process suits a model: the exact one, or the least approximation that suffices."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from krigo._base.memory import fits_in_memory
 from krigo._base.typing import Floats
 from krigo._model.data import Model
 from krigo._model.units import InputMap, ResponseMap
-from krigo._process.approximate import LADDER, MAX_RANK, ApproximateProcess, Approximation
+from krigo._process.approximate import (
+    CELL_SIZES,
+    MAX_RANK,
+    RANKS,
+    ApproximateProcess,
+    Approximation,
+)
 from krigo._process.exact import CHEAP_FACTOR_ROWS, EXACT
 from krigo._process.inducing import (
     between,
@@ -24,7 +32,7 @@ _FACTOR_ROWS = 30_000  # the most that are factorised, and only if the approxima
 _FLOPS = 1e12  # that conditioning may take, or building every expert once
 _CHANGE = 0.03  # of the function's variance: the square by which a finer step may move the mean
 _ROUNDING = 1e-12  # of the response's variance: a change that no factorisation resolves
-_PROBES = 96
+_PROBES, _SAMPLE = 96, 1500
 
 
 def has_room_for_exact(rows: int, targets: int) -> bool:
@@ -38,7 +46,7 @@ def suitable(model: Model, neighbors: int | None, exact_among: int | None) -> Pr
     if may_be_exact and rows <= CHEAP_FACTOR_ROWS:
         return EXACT.condition(model)
     if neighbors is not None:
-        return Approximation(LADDER[0].rank, neighbors).condition(model)
+        return Approximation(neighbors=neighbors).condition(model)
     if process := global_alone(model):
         return process
     process, change = _patched(model._replace(inputs=InputMap(), response=ResponseMap()))
@@ -50,8 +58,10 @@ def suitable(model: Model, neighbors: int | None, exact_among: int | None) -> Pr
 def global_alone(model: Model) -> ApproximateProcess | None:
     """If inducing points can explain the function, at the rows and between them."""
     kernel, data, excess = model.kernel, model.data, np.inf
-    probes = np.vstack([data.X[:: len(data.X) // 1500 + 1], off_rows(kernel, data.X, 200, seed=1)])
-    for rank in (each.rank for each in LADDER if 4 * len(data.y) * each.rank**2 < _FLOPS):
+    probes = np.vstack(
+        [data.X[:: len(data.X) // _SAMPLE + 1], off_rows(kernel, data.X, 200, seed=1)]
+    )
+    for rank in (each for each in RANKS if 4 * len(data.y) * each**2 < _FLOPS):
         inducing = inducing_points(
             kernel, data, rank, wanted := off_rows(kernel, data.X, max(rank, 200), seed=0)
         )
@@ -89,18 +99,32 @@ def _probes(process: ApproximateProcess) -> Floats:
     return between(process.model.kernel, X[start], X[end])
 
 
+def _ever_finer(model: Model) -> Iterator[ApproximateProcess]:
+    """The cells grow at each step, as far as is affordable. The rank doubles while that halves what
+    the inducing points leave unexplained: short of that, rows in the patches gain more for less."""
+    kernel, data, rank = model.kernel, model.data, Approximation.rank
+    some, scales = data.X[:: len(data.X) // _SAMPLE + 1], metric(kernel, data.X)
+    inducing, grows = inducing_points(kernel, data, rank), True
+    for step, size in enumerate(CELL_SIZES):
+        if step and _flops_of_experts(Approximation(rank, size), len(data.y)) > _FLOPS:
+            return
+        if step and grows:
+            more = inducing_points(kernel, data, 2 * rank)
+            before, after = (unexplained(kernel, each, some).sum() for each in (inducing, more))
+            cost = _flops_of_experts(Approximation(2 * rank, size), len(data.y))
+            if grows := after < before / 2 and cost <= _FLOPS:
+                rank, inducing = 2 * rank, more
+        method = Approximation(rank, size)
+        yield method.condition(model, Layout(inducing, blocks(data.X, scales, method.size)))
+
+
 def _patched(model: Model) -> tuple[ApproximateProcess, float]:
-    """The first step of the ladder that the next agrees with, or else the last affordable one;
-    and the last change."""
-    rows = len(model.data.y)
-    steps = [each for each in LADDER[1:] if _flops_of_experts(each, rows) < _FLOPS]
-    process = LADDER[0].condition(model)
-    probes = _probes(process)
-    mean = process.mean(probes)[:, 0] if steps else np.empty(0)
-    change = 0.0
-    for step in steps:
-        finer = step.condition(model)
-        before, (mean, std, _) = mean, finer.predicting()(probes, LATENT, None, None)
+    """The first step that the next agrees with, or else the last one; and the last change."""
+    steps, change = _ever_finer(model), 0.0
+    probes, mean = _probes(process := next(steps)), None
+    for finer in steps:
+        before = process.mean(probes)[:, 0] if mean is None else mean
+        mean, std, _ = finer.predicting()(probes, LATENT, None, None)
         unit = np.mean(std**2) + _ROUNDING * np.var(model.data.y) + 1e-300
         if (change := float(np.mean((mean - before) ** 2) / unit)) <= _CHANGE:
             break

@@ -23,6 +23,7 @@ from krigo._process.protocol import NOISY, Predict
 from krigo.kernels._resolved import Resolved
 
 MAX_NEIGHBORS, MAX_RANK = 1000, 1536
+RANKS, CELL_SIZES = (96, 192, 384, 768, MAX_RANK), (48, 96, 144, 240)
 _LEAVING_ROWS = 400  # of the blocks within which single rows leave
 _FOLDS, _SMALL_GROUPS, _MOSTLY_WHOLE = 10, 10, 1.005
 _GROWTH = 1.25  # by updates, beyond which the rows are laid out afresh
@@ -64,11 +65,6 @@ class Approximation(Method):
 
     def footprint(self, rows: int) -> float:
         return 3 * self.rank**2 + 8 * rows
-
-
-LADDER = [
-    Approximation(*each) for each in ((96, 48), (192, 72), (384, 96), (768, 144), (MAX_RANK, 240))
-]
 
 
 class ApproximateProcess(Process):
@@ -131,7 +127,7 @@ class ApproximateProcess(Process):
         model, method = self.model.extended(X, y, known_noise), self.method
         new = self._new_in(model)
         if not method.patched and len(unexplained_rows(model.kernel, self.layout.inducing, new)):
-            patched = next(each for each in LADDER if each.rank >= method.rank)
+            patched = Approximation(max(method.rank, RANKS[0]), CELL_SIZES[1])
             return with_least_jitter(patched.condition, model)
         return self._grown_to(model)
 

@@ -10,7 +10,7 @@ import numpy as np
 from krigo import _core
 from krigo._base.typing import Floats, Rows
 from krigo._model.units import InputMap, ResponseMap
-from krigo._process.approximate import LADDER, Approximation
+from krigo._process.approximate import CELL_SIZES, RANKS, Approximation
 from krigo._process.exact import ExactProcess
 from krigo._process.outputs import checked_outputs, in_precision
 from krigo._process.process import Process
@@ -84,8 +84,8 @@ def _candidates(exact: ExactProcess) -> Iterator[tuple[float, Callable[[], Predi
         return exact.in_units(model.inputs, model.response).predicting(np.float32)
 
     methods = [
-        *LADDER,
-        *(Approximation.global_alone(each.rank) for each in LADDER),
+        *(Approximation(neighbors=size) for size in CELL_SIZES),
+        *map(Approximation.global_alone, RANKS),
     ]
     for method in sorted(methods, key=_flops):
         if _flops(method) < exact.rows**2 / 2:
@@ -138,9 +138,12 @@ def within(
 
 
 def _points(model: Predictive, categories: Sequence[int], seed: int) -> Floats:
-    """The first are typical. The others, around the most isolated rows, err most."""
+    """The first are typical. Those around the most isolated rows err most, and those between near
+    rows are most like new ones."""
     X = np.asarray(model.training_data()[0], dtype=np.float64)
     scales = np.asarray(InputMap.standardizing(X).scale)
     fourth = X[_core.nearest_rows(X, scales, X, min(5, len(X)))[:, -1]]
     isolated = np.argsort(-np.linalg.norm((X - fourth) / scales, axis=1))[: len(X) // 30 + 1]
-    return np.vstack([probes(X, categories, seed), probes(X[isolated], categories, seed)])
+    some = np.random.default_rng(seed).integers(len(X), size=2 * _TYPICAL)
+    near = np.where(np.isin(range(X.shape[1]), categories), X[some], X[some] / 2 + fourth[some] / 2)
+    return np.vstack([probes(X, categories, seed), probes(X[isolated], categories, seed), near])
