@@ -267,16 +267,25 @@ def test_a_sharp_feature_keeps_its_rows_and_its_intervals(function, rows):
     assert len(model.outliers_) == 0
 
 
-def test_the_rows_beside_a_noisy_step_are_no_errors(request):
+def test_the_rows_beside_a_noisy_step_are_no_errors():
     X = R(0).random((2500, 2))
     y = (X @ [1, 0.3] > 0.6) + X[:, 1] ** 2 + R(1).normal(0, 0.05, 2500)
-    X[:5, 0] = 0.9
-    y[:5] = X[:5, 1] ** 2 + 1.6
-    outliers = Kriging().fit(X, y).outliers_
-    assert [*outliers[:5]] == [*range(5)]
-    assert len(outliers[5:]) < len(X) / 1000
-    known_shortfall(request, "one row on the step itself passes for an error")
-    assert [*outliers] == [*range(5)]
+    y[wrong := np.flatnonzero(X[:, 0] > 0.7)[:5]] += 0.6
+    assert [*Kriging().fit(X, y).outliers_] == [*wrong]
+
+
+def test_a_small_region_keeps_its_own_detail(tmp_path):
+    def function(X):
+        inside = np.linalg.norm(X - [0.3, 0.7], axis=1) < 0.09
+        return wave(X) + 0.3 * np.sin(90 * X[:, 0]) * np.cos(70 * X[:, 1]) * inside
+
+    model, Q = Kriging(), [0.24, 0.64] + 0.12 * R(2).random((500, 2))
+    assert error(model, R(0).random((12_000, 2)), function, 0.1)[1] >= 0.88
+    lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
+    assert np.mean((lower <= function(Q)) & (function(Q) <= upper)) >= 0.88
+    assert "One region has detail" in model.summary()
+    save(model, tmp_path / "model")
+    close(load(tmp_path / "model").predict(Q, True), model.predict(Q, True), 1e-8)
 
 
 def test_a_narrow_ridge_with_slight_noise():

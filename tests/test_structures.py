@@ -28,7 +28,6 @@ PARTS = {
     "product": {"product": True, "warped": (1,)},
     "turned": {"turned": (ALL, (0, 1)), "amplitude": (1, 2)},
     "local detail": {"box": BOX, "local": (0, 2), "warped": (2,)},
-    "local noise": {"box": BOX},
     "all": {
         "additive": ALL,
         "second": (1, 2),
@@ -100,7 +99,6 @@ def formula(kernel, A):
     if s.local:
         signal += value[Key("local variance")] * inside * R("local scale", s.local)
     noise = value.get(Key("noise"), 0) * amplitude("noise slope")
-    noise += value.get(Key("local noise"), 0) * inside
     return signal * amplitude("amplitude", 2) + noise * np.eye(len(A))
 
 

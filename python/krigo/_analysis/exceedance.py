@@ -94,7 +94,7 @@ def _doubt(process: Process) -> float:
     source = process.model.kernel.source
     if isinstance(source, StructuredKernel):
         s = source.structure
-        count = s.noisy + len(s.varying) * (2 if s.noise_steps else 1) + len(s.box)
+        count = s.noisy + len(s.varying) * (2 if s.noise_steps else 1)
     else:
         count = [role for role, _ in process.model.kernel.theta_roles(process.width or 1)].count(
             "noise"

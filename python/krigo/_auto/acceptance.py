@@ -44,8 +44,7 @@ def leaves_nothing_to_find(best: Fit) -> bool:
     """On large data. At such an error, rounding decides the evidence and stalls every climb."""
     if not best.evidence.layout:
         return False
-    errors = best.transform.forward(best.evidence.data.y) - best.mean
-    return bool(np.mean(errors**2) < best.rounding**2)
+    return bool(np.mean(best.misses**2) < best.rounding**2)
 
 
 def is_hopeless(richer: Fit, base: Fit) -> bool:

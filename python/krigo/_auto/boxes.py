@@ -9,10 +9,10 @@ from krigo._base.typing import Floats, Indices
 from krigo.kernels._structure import Edge, Inputs, Structure
 
 _BINS, _FEWEST_ROWS = 48, 4
-_CUT, _CROWDED = 2.0, 7.0  # in log likelihood: what each cut must gain, and all of them
+_CUT = 2.0  # in log likelihood: what cutting one more input must gain
 
 
-def _gain(total: Floats, count: Floats) -> Floats:
+def _gain(total: Floats, count: Indices) -> Floats:
     """The log likelihood ratio of so many exponential scores, if their mean is above one."""
     mean = np.maximum(total / count, 1)
     return np.asarray(count * (mean - 1 - np.log(mean)))
@@ -38,7 +38,7 @@ def crowded_box(
     makes no crowd.
     """
     scores = -np.log1p((0.5 - rankdata(np.nan_to_num(misses))) / len(X))
-    ends, gain = dict[int, tuple[float, float]](), 0.0
+    ends, gain, is_crowd = dict[int, tuple[float, float]](), 0.0, False
 
     def within(but: int = -1) -> Indices:
         inside = np.ones(len(X), bool)
@@ -55,7 +55,8 @@ def crowded_box(
         if best < gain + _CUT * (j not in ends) + 1e-6:
             break
         gain, ends[j] = best, interval
-    if gain < _CROWDED or len(rows := within()) > largest * len(X):
+        is_crowd = is_crowd or gain > _CUT + len(ends) * log(_BINS) + log(len(inputs))
+    if not is_crowd or len(rows := within()) > largest * len(X):
         return None
     middles = {j: float(np.clip(ends[j], X[:, j].min(), X[:, j].max()).mean()) for j in ends}
     edges = ((j, at, end - at) for j, at in middles.items() for end in ends[j] if np.isfinite(end))

@@ -26,10 +26,9 @@ _MATERIAL = 0.5  # of a trend over the data's span, in standard deviations of y
 _LISTED = 12
 
 
-def share(choice: Choice, *parts: str) -> float:
-    """The weight of the members that have any of these parts."""
-    named = choice.candidates.items()
-    return sum(each.weight for name, each in named if {*parts} & {*name.split(" + ")})
+def share(choice: Choice, part: str) -> float:
+    """The weight of the members that have this part."""
+    return sum(each.weight for name, each in choice.candidates.items() if part in name.split(" + "))
 
 
 def _noise(mixture: Mixture, names: Sequence[str]) -> str:
@@ -83,7 +82,7 @@ def findings(
     if used.sites and share(choice, "sites") > 0.5:
         listed = ", ".join(str(names[j]) for j in used.sites)
         yield f"Rows with the same {listed} make a site, and each site has an effect of its own."
-    if share(choice, "varying noise", "local noise") > 0.5:
+    if share(choice, "varying noise") > 0.5:
         yield _noise(mixture, names)
     for word, limit in zip(("below", "above"), mixture.limits, strict=True):
         if np.isfinite(limit):

@@ -142,8 +142,13 @@ class Fit:
         ]
 
     @property
+    def misses(self) -> Floats:
+        """In z."""
+        return np.asarray(self.transform.forward(self.evidence.data.y) - self.mean)
+
+    @property
     def residuals(self) -> Floats:
-        return np.asarray((self.transform.forward(self.evidence.data.y) - self.mean) / self.std)
+        return self.misses / self.std
 
     @property
     def rounding(self) -> float:

@@ -112,7 +112,7 @@ def _ever_finer(model: Model) -> Iterator[ApproximateProcess]:
             more = inducing_points(kernel, data, 2 * rank)
             before, after = (unexplained(kernel, each, some).sum() for each in (inducing, more))
             cost = _flops_of_experts(Approximation(2 * rank, size), len(data.y))
-            if grows := after < before / 2 and cost <= _FLOPS:
+            if grows := bool(after < before / 2) and cost <= _FLOPS:
                 rank, inducing = 2 * rank, more
         method = Approximation(rank, size)
         yield method.condition(model, Layout(inducing, blocks(data.X, scales, method.size)))

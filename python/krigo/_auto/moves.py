@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from krigo._auto.acceptance import CLEAR, is_hopeless
 from krigo._auto.boxes import crowded_box
 from krigo._auto.fits import Fit, fit
 from krigo._auto.hints import Hints
@@ -111,35 +112,35 @@ def _second_scale(base: Fit, inputs: Inputs, level: float) -> Move:
     return _changed(base, *starts, second=inputs)
 
 
-def _in_a_box(
-    base: Fit, inputs: Inputs, largest: float, *, detail: bool, for_noise: bool
-) -> Fit | None:
-    """Detail or else more noise, where the misses crowd. It may stand `for_noise` that varies."""
+def _local_detail(base: Fit, inputs: Inputs, largest: float, for_noise: bool) -> Fit | None:
+    """In the box where the misses crowd. It may stand `for_noise` that varies.
+
+    It must make them smaller, or it would only imitate noise or a gross error.
+    """
     s, X, kernel = base.structure, base.evidence.data.X, base.model.kernel
-    squares, variances = (base.residuals * base.std) ** 2, base.std**2
+    squares, variances = base.misses**2, base.std**2
     if for_noise:
-        s = replace(s, varying=(), noise_steps=0)
-        noise = kernel.variance(X) - kernel.variance(X, noisy=False)
+        s, noise = replace(s, varying=(), noise_steps=0), kernel.white_variance(X)
         variances = np.maximum(variances - noise, 0) + np.median(noise) + 1e-300
-    if not (found := crowded_box(X, squares / variances, s.numeric(inputs), largest)):
+    if not (crowd := crowded_box(X, squares / variances, s.numeric(inputs), largest)):
         return None
-    box, rows = found
+    box, rows = crowd
     level = float(np.log(np.nanmean(squares[rows]) + 1e-300))
-    starts = [{Key("local noise"): level}]
-    if detail:  # near the spacing of the rows, and just below the core's scales
-        spread = np.log(X[rows][:, inputs].std(axis=0) + 1e-9)
-        fine = spread + np.log(5) - np.log(len(rows)) / len(inputs)
-        broad = np.minimum([base.values[Key("scale", j)] - 1 for j in inputs], spread + 1)
-        keys = Key("local variance"), *(Key("local scale", j) for j in inputs)
-        starts = [
-            dict(zip(keys, each, strict=True)) for each in ((level, *fine), (level + 2, *broad))
-        ]
+    # Length scales near the spacing of the rows, and just below the core's.
+    spread = np.log(X[rows][:, inputs].std(axis=0) + 1e-9)
+    fine = spread + np.log(5) - np.log(len(rows)) / len(inputs)
+    broad = np.minimum([base.values[Key("scale", j)] - 1 for j in inputs], spread + 1)
+    keys = Key("local variance"), *(Key("local scale", j) for j in inputs)
+    starts = [dict(zip(keys, each, strict=True)) for each in ((level, *fine), (level + 2, *broad))]
     hypothesis = base.hypothesis._replace(
-        structure=replace(s, box=box, local=inputs * detail),
+        structure=replace(s, box=box, local=inputs),
         outliers=tuple(np.setdiff1d(base.hypothesis.outliers, rows).tolist()),
     )
-    kept = {key: value for key, value in base.values.items() if key.role != "edge"}
-    return fit(hypothesis, base.evidence, [kept | each for each in starts])
+    found = fit(hypothesis, base.evidence, [{**base.values, **each} for each in starts])
+    if found is None or is_hopeless(found, base):
+        return None
+    gain = len(rows) / 2 * (level - np.log(np.nanmean(found.misses[rows] ** 2) + 1e-300))
+    return found if gain > CLEAR else None
 
 
 def with_trend(base: Fit, time: int) -> Move:
@@ -242,13 +243,11 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
         yield "product", _changed(base, start, shares, product=True, inputs=inputs)
     if not s.second:
         yield "second scale", _second_scale(base, inputs, level)
-    boxed = partial(_in_a_box, base, inputs, freedom.largest_box)
     if not s.box and not base.evidence.is_tied:
-        yield "local detail", partial(boxed, detail=True, for_noise=False)
-    if freedom.noise and not s.box:
-        yield "local noise", partial(boxed, detail=False, for_noise=True)
-    if freedom.noise and not s.local and (s.varying or s.box):
-        yield "detail for noise", partial(boxed, detail=True, for_noise=True)
+        detail = partial(_local_detail, base, inputs, freedom.largest_box)
+        yield "local detail", partial(detail, for_noise=False)
+        if freedom.noise and s.varying:
+            yield "detail for noise", partial(detail, for_noise=True)
     # A warp of the time would bend every forecast.
     numeric = s.numeric(inputs)
     if by_axis and not s.warped and (warped := tuple(j for j in numeric if j != s.time)):

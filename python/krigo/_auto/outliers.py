@@ -15,7 +15,7 @@ _ROUNDS = 5
 _CLEAR = 3.0  # log odds
 _GROSS = 0.05  # of the response's std
 _APART = 4.0  # times the largest miss of a clean row
-_AROUND = 8  # neighbours
+_AROUND = 12  # neighbours
 _WILD = 100  # times the spread of the distinct values
 
 
@@ -39,7 +39,8 @@ def without_outliers(start: Fit, fresh: list[Values]) -> Fit | None:
 def upheld(current: Fit) -> tuple[int, ...]:
     """Those of its outliers that are gross, or stand apart from the misses of all other rows.
 
-    A kink in noise-free data makes an unbroken tail of misses, each of many stds.
+    A kink in noise-free data makes an unbroken tail of misses, each of many stds. Where a box
+    has taken one such feature, another may stand apart.
     """
     if not (rows := np.array(current.hypothesis.outliers)).size:
         return ()
@@ -49,12 +50,14 @@ def upheld(current: Fit) -> tuple[int, ...]:
     for miss in np.sort(misses[rows]):
         if miss < min(_APART * clean, gross):
             clean = max(clean, miss)
-    return tuple(rows[misses[rows] > min(clean, gross)].tolist())
+    least = gross if current.structure.box else min(clean, gross)
+    return tuple(rows[misses[rows] > least].tolist())
 
 
 def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:
-    """Those that lie beside no step. There the neighbours are missed too, and one of them has the
-    row's value. Such rows would mislead the hyperparameters, but they show where the step is."""
+    """Those that lie beside no step. There some neighbours have the row's value, and either they
+    are missed too, or their values jump. Such rows would mislead the hyperparameters, but they show
+    where the step is."""
     rows, kept = np.array(outliers, np.intp), current.mode.posterior.rows
     if not outliers or len(kept) < _AROUND:
         return outliers
@@ -62,8 +65,11 @@ def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:
     near = kept[KDTree(points[kept]).query(points[rows], _AROUND)[1]]
     misses = np.abs(z - current.mean)
     around = misses[near].max(axis=1)
-    is_shared = np.abs(z[near] - z[rows, None]).min(axis=1) < around
-    return tuple(rows[~(is_shared & (misses[rows] < _APART * around))].tolist())
+    sharing = np.sum(np.abs(z[near] - z[rows, None]) < around[:, None], axis=1)
+    jumps = np.diff(np.sort(z[near])).max(axis=1)
+    is_blurred = (sharing > 0) & (misses[rows] < _APART * around)
+    is_sharp = (sharing > 1) & (misses[rows] < 2 * jumps)
+    return tuple(rows[~is_blurred & ~is_sharp].tolist())
 
 
 def suspects(current: Fit) -> tuple[int, ...]:
@@ -73,8 +79,10 @@ def suspects(current: Fit) -> tuple[int, ...]:
     else:
         judge.take_by_blocks(layout.blocks.labels)
     rows, misses = np.flatnonzero(judge.out), np.abs(judge.errors)
-    if current.structure.local:  # a miss like those in the box may be more of its detail
-        rows = rows[misses[rows] > np.nanmax(misses[~judge.out])]
+    # Many misses like those in a box are more of its detail.
+    is_alike = misses[rows] <= np.nanmax(misses[~judge.out])
+    if current.structure.box and is_alike.sum() > ERROR_RATE * len(misses):
+        rows = rows[~is_alike]
     return tuple(_scattered(current, rows, np.sign(judge.errors[rows])).tolist())
 
 

@@ -39,7 +39,6 @@ _BELIEFS = {
     "second scale": Belief(-0.5, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
     "local variance": Belief(-2.0, 2.0, 4, 30, is_variance=True),
     "local scale": Belief(-1.2, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
-    "local noise": Belief(-2.0, 3.0, 4, 30, is_variance=True),
     "edge": Belief(-0.2, 0.4, 10, 3),
     "turned scale": Belief(0.5, 1.2, 4, 16, among_inputs=0.8),
     "turned second scale": Belief(-0.5, 1.2, 4, 16, among_inputs=0.8),
@@ -114,7 +113,7 @@ class Prior:
         self.bounds = np.column_stack([self.typical - reach, self.typical + reach])
         self.bounds.clip(-LIMIT, LIMIT, out=self.bounds)
         # Broader detail would be one bump in the shape of the box, with a false certainty.
-        for j, _, reach in structure.box if structure.local else ():
+        for j, _, reach in structure.box:
             self.bounds[self.keys.index(Key("local scale", j)), 1] = log(abs(reach) / 2)
 
     def start(self, values: Mapping[Key, float]) -> Floats:

@@ -6,7 +6,7 @@ With u the inputs, some of them warped, and R a correlation of one family:
                          + trend + seasons + sites]
     core   = R(u, W x),  or the product over inputs of 1 - w_j + w_j R(u_j)
     local  = c_3 m(x) m(x') R_3(u)
-    noise  = v h(x)^2 + v_3 m(x)^2
+    noise  = v h(x)^2
 
 log g and log h are piecewise linear in each input, and have a value for each level of a category.
 m is one amid a box, and falls to zero across its edges.
@@ -52,8 +52,8 @@ class Structure:
     product: bool = False
     additive: Inputs = ()
     second: Inputs = ()
-    box: tuple[Edge, ...] = ()  # a region that has more noise,
-    local: Inputs = ()  # or else detail of its own along these
+    box: tuple[Edge, ...] = ()  # a region with detail of its own,
+    local: Inputs = ()  # which changes along these
     warped: Inputs = ()
     turned: tuple[Inputs, ...] = ()  # those that each row of W reads
     amplitude: Inputs = ()
@@ -134,10 +134,6 @@ class _Builder:
         self._structure = structure
         self.keys: list[Key] = []
         self._warps = {j: self._free(Key("warp", j)) for j in structure.warped}
-        self._falls = [
-            ("fall", j, middle, reach, 1.0, self._free(Key("edge", j, k)))
-            for k, (j, middle, reach) in enumerate(structure.box)
-        ]
         self._turns: dict[int, list[Description]] = {}  # the terms of each row of W
 
     def _free(self, *keys: Key) -> int:
@@ -227,6 +223,15 @@ class _Builder:
         shared = self._correlation(SECOND_FAMILY, "field scale", s.sites)
         return "sum", own, self._scaled(Key("field variance"), shared)
 
+    def _local(self) -> Description:
+        s = self._structure
+        falls = [
+            ("fall", j, middle, reach, 1.0, self._free(Key("edge", j, k)))
+            for k, (j, middle, reach) in enumerate(s.box)
+        ]
+        detail = self._correlation("matern52", "local scale", s.local)
+        return self._scaled(Key("local variance"), ("product", ("amplitude", falls), detail))
+
     def _signal(self) -> Description:
         s = self._structure
         if s.product:
@@ -243,10 +248,8 @@ class _Builder:
         if s.second:
             fine = self._correlation(SECOND_FAMILY, "second scale", s.second, s.turned)
             parts.append(self._scaled(Key("second variance"), fine))
-        if s.local:
-            detail = self._correlation("matern52", "local scale", s.local)
-            within = "product", ("amplitude", self._falls), detail
-            parts.append(self._scaled(Key("local variance"), within))
+        if s.box:
+            parts.append(self._local())
         if s.trend:
             parts.append(self._scaled(Key("trend variance"), self._slow("trend scale")))
         parts += [self._season(k + 1, period) for k, period in enumerate(s.seasons)]
@@ -274,11 +277,7 @@ class _Builder:
             for k, ends in knots
         ]
         terms += [term for j in s.varying for term in self._by_level("level noise", j)]
-        noise = ("product", white, ("amplitude", terms)) if terms else white
-        if s.box and not s.local:
-            more = "white", 1.0, self._free(Key("local noise"))
-            return "sum", noise, ("product", more, ("amplitude", self._falls))
-        return noise
+        return ("product", white, ("amplitude", terms)) if terms else white
 
     def whole(self) -> Description:
         s = self._structure

@@ -28,7 +28,7 @@ def part_names(structure: Structure) -> Sequence[str]:
         "product": structure.product,
         "additive": structure.additive,
         "second scale": structure.second,
-        "local detail": structure.local,
+        "local detail": structure.box,
         "warped": structure.warped,
         "turned" + " twice" * (len(structure.turned) > 1): structure.turned,
         "placed levels": structure.placed,
@@ -39,7 +39,6 @@ def part_names(structure: Structure) -> Sequence[str]:
         "sites": structure.sites,
         "amplitude": structure.amplitude,
         "varying noise": structure.varying,
-        "local noise": structure.box and not structure.local,
     }
     family = FAMILY_NAMES[structure.family] if structure.family else "Noise alone"
     return [family, *(name for name, present in parts.items() if present)]

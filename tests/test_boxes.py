@@ -1,0 +1,25 @@
+"""The box in which a model's misses crowd."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from krigo._auto.boxes import crowded_box
+
+X = np.random.default_rng(0).random((2000, 3))
+MISSES = np.random.default_rng(1).chisquare(1, 2000)
+
+
+@given(st.floats(0.1, 0.7), st.floats(0.5, 0.8))
+def test_a_planted_box_is_found(low, other):
+    inside = (low < X[:, 0]) & (X[:, 0] < low + 0.2) & (X[:, 2] > other)
+    edges, rows = crowded_box(X, MISSES + 100 * inside, (0, 1, 2), 0.5)
+    found = sorted((j, middle + reach) for j, middle, reach in edges)
+    np.testing.assert_allclose(found, [(0, low), (0, low + 0.2), (2, other)], atol=0.04)
+    assert inside[rows].mean() > 0.75
+    assert crowded_box(X, MISSES + 100 * inside, (0, 1, 2), 0.02) is None
+
+
+def test_scattered_errors_make_no_crowd():
+    misses = MISSES * np.where(np.arange(2000) % 200, 1, 1e9)
+    assert crowded_box(X, misses, (0, 1, 2), 0.5) is None
