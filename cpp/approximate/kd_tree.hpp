@@ -42,7 +42,10 @@ public:
                 axes_.push_back({j, X(0, j), std::min(1 / metric(j, 0), 1e308)});
         stride_ = round_up(dimensions(), lanes<double>);
         Matrix points(size_, dimensions());
-        for (Index i = 0; i < size_; ++i) place(&X(i, 0), X.col_stride, points.row(i));
+        parallel_runs(size_, 100, [&](Range rows) {
+            for (Index i = rows.begin; i < rows.end; ++i)
+                place(&X(i, 0), X.col_stride, points.row(i));
+        });
         leaves_.resize(root().leaves.end * dimensions() * W);
         boxes_.resize(nodes() * 2 * stride_);
         std::iota(rows_.begin(), rows_.end(), 0);
@@ -147,11 +150,15 @@ private:
         const auto first = rows_.begin() + positions(node).begin,
                    last = rows_.begin() + positions(node).end;
         double *low = boxes_.data() + node.id * 2 * stride_, *high = low + stride_;
-        for (auto row = first; row != last; ++row)
-            for (Index j = 0; j < dimensions(); ++j) {
-                low[j] = row == first ? points(*row, j) : std::min(low[j], points(*row, j));
-                high[j] = row == first ? points(*row, j) : std::max(high[j], points(*row, j));
+        parallel_for(dimensions(), 100.0 * static_cast<double>(last - first), [&](Index j, int) {
+            double least = points(*first, j), most = least;
+            for (auto row = first; row != last; ++row) {
+                least = std::min(least, points(*row, j));
+                most = std::max(most, points(*row, j));
             }
+            low[j] = least;
+            high[j] = most;
+        });
         if (node.is_leaf()) {
             for (Index j = 0; j < dimensions(); ++j)
                 for (Index lane = 0; lane < last - first; ++lane)
@@ -162,12 +169,21 @@ private:
         Index axis = 0;
         for (Index j = 1; j < dimensions(); ++j)
             if (high[j] - low[j] > high[axis] - low[axis]) axis = j;
-        if (dimensions() > 0)
-            std::nth_element(first, rows_.begin() + node.middle() * W, last,
-                             [&](Index a, Index b) { return points(a, axis) < points(b, axis); });
+        if (dimensions() > 0) split(positions(node), node.middle() * W, points, axis);
         parallel_for(2, 100.0 * static_cast<double>(last - first), [&](Index side, int) {
             build(side == 0 ? node.left() : node.right(), points);
         });
+    }
+
+    // The keys move with their rows, so that comparing them misses no cache.
+    void split(Range range, Index middle, const Matrix& points, Index axis) {
+        const std::span rows = std::span(rows_).subspan(range.begin, range.size());
+        std::vector<std::pair<double, Index>> keyed(rows.size());
+        std::ranges::transform(rows, keyed.begin(),
+                               [&](Index row) { return std::pair(points(row, axis), row); });
+        std::nth_element(keyed.begin(), keyed.begin() + (middle - range.begin), keyed.end(),
+                         [](const auto& a, const auto& b) { return a.first < b.first; });
+        std::ranges::transform(keyed, rows.begin(), [](const auto& each) { return each.second; });
     }
 
     Index size_, unit_, stride_ = 0;

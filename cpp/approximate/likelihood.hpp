@@ -47,8 +47,7 @@ public:
             [&](BlockSystem& system, std::span<const Index> rows, Index stripe, int seat) {
                 add_block(system, rows, scratch_.at(seat), stripes_[stripe]);
             });
-        Sums& total = stripes_.front();
-        for (const Sums& other : std::span(stripes_).subspan(1)) total.add(other);
+        Sums& total = gathered();
         write_gradient(total, result.gradient);
         write_information(total, solution.root, result.information.dense = Matrix(size_, size_));
     }
@@ -61,18 +60,22 @@ private:
         Matrix gradient;           // one row
         Panels VH;                 // the lower triangle of V'H
         Panels minus_ee, minus_eU; // -e' R^-1 e and -e' R^-1 [U y]
-
-        void add(const Sums& other) {
-            add_scaled(t.row(0), 1, other.t.row(0), t.rows * t.cols);
-            add_scaled(gradient.row(0), 1, other.gradient.row(0), gradient.cols);
-            VH.add(other.VH);
-            minus_ee.add(other.minus_ee);
-            minus_eU.add(other.minus_eU);
-        }
     };
     struct Scratch {
         Panels Vt, minus_W, minus_H, minus_Ht, e, pull;
     };
+
+    Sums& gathered() {
+        Sums& total = stripes_.front();
+        const Index count = std::ssize(stripes_);
+        for (Matrix Sums::* part : {&Sums::t, &Sums::gradient})
+            gather_stripes(count, std::ssize((total.*part).values),
+                           [&](Index k) { return (stripes_[k].*part).row(0); });
+        for (Panels Sums::* part : {&Sums::VH, &Sums::minus_ee, &Sums::minus_eU})
+            gather_stripes(count, (total.*part).size(),
+                           [&](Index k) { return (stripes_[k].*part).panel(0); });
+        return total;
+    }
 
     void prepare(Matrix root) {
         const Index last = root.rows - 1;
@@ -82,13 +85,15 @@ private:
         a_.assign(m_, 0.0);
         add_scaled(a_.data(), -1, root.row(last), m_);
         solve_backward(*basis_.factor, a_.data());
-        for (Sums& sums : stripes_) {
+        const Index count = std::ssize(stripes_);
+        parallel_for(count, 10.0 * static_cast<double>(count * m_ * m_), [&](Index stripe, int) {
+            Sums& sums = stripes_[stripe];
             sums.t = Matrix(size_, m_);
             sums.gradient = Matrix(1, size_);
             sums.VH.reset(m_, m_);
             sums.minus_ee.reset(size_, size_);
             sums.minus_eU.reset(size_, root.rows);
-        }
+        });
         for (Panels& each : by_theta_) each.reset(m_, m_);
         const Points<double>& Z = basis_.points;
         parallel(Z.panels(), 100.0 * static_cast<double>(m_ * m_), [&](Tasks& tasks) {

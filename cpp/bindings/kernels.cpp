@@ -32,8 +32,10 @@ py::array kernel_diagonal(py::handle description, py::handle X, bool noisy) {
     const Input points = keep(X);
     require(points.rows > 0, "X needs at least one row.");
     py::array_t<double> out(points.rows);
-    engine().kernel_diagonal(parse_kernel(description, points.cols, keep), points, noisy,
-                             out.mutable_data());
+    Kernel kernel = parse_kernel(description, points.cols, keep);
+    without_gil([&, values = out.mutable_data()] {
+        engine().kernel_diagonal(std::move(kernel), points, noisy, values);
+    });
     return out;
 }
 

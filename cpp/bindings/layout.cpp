@@ -1,7 +1,9 @@
 // What the layout of an approximation is made from: inducing points, compact runs and neighbours.
+#include <atomic>
 #include <bit>
 
 #include "bindings/convert.hpp"
+#include "platform/threads.hpp"
 
 namespace krigo::bindings {
 namespace {
@@ -64,13 +66,24 @@ py::array first_equal_rows(const Contiguous<double>& table) {
     };
     py::array_t<Index> result(rows.rows);
     Index* first = result.mutable_data();
-    std::vector<Index> slots(std::bit_ceil(2 * static_cast<std::size_t>(rows.rows)), -1);
-    const std::size_t mask = slots.size() - 1;
-    for (Index i = 0; i < rows.rows; ++i) {
-        std::size_t at = std::hash<std::string_view>()(bytes(i)) & mask;
-        while (slots[at] >= 0 && bytes(slots[at]) != bytes(i)) at = (at + 1) & mask;
-        first[i] = slots[at] = slots[at] < 0 ? i : slots[at];
-    }
+    // A slot holds one more than the least row of its kind so far, or else zero.
+    std::vector<std::atomic<Index>> slots(std::bit_ceil(2 * static_cast<std::size_t>(rows.rows)));
+    const auto enter = [&](Index i) {
+        for (std::size_t at = std::hash<std::string_view>()(bytes(i));; ++at) {
+            at &= slots.size() - 1;
+            for (Index held = slots[at]; held == 0 || bytes(held - 1) == bytes(i);)
+                if ((0 < held && held <= i) || slots[at].compare_exchange_weak(held, i + 1))
+                    return static_cast<Index>(at);
+        }
+    };
+    without_gil([&] {
+        parallel_runs(rows.rows, 1000, [&](Range run) {
+            for (Index i = run.begin; i < run.end; ++i) first[i] = enter(i);
+        });
+        parallel_runs(rows.rows, 100, [&](Range run) {
+            for (Index i = run.begin; i < run.end; ++i) first[i] = slots[first[i]] - 1;
+        });
+    });
     return result;
 }
 

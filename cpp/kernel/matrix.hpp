@@ -57,13 +57,16 @@ inline void kernel_gradient(Kernel kernel, Input X, Output out) {
 // out = k(x, x) for each row of X, with or without the white noise.
 inline void kernel_diagonal(Kernel kernel, Input X, bool noisy, double* out) {
     const Covariance<double> covariance(std::move(kernel), X);
-    const Points<double> points(covariance, X);
-    Evaluator<double> evaluator(covariance);
-    for (Index p = 0; p < points.panels(); ++p) {
-        const Index count = rows_in_panel<double>(X.rows, p);
-        std::copy_n(evaluator.values(self_pairs(points.panel(p), count, noisy)), count,
-                    out + p * width<double>);
-    }
+    parallel_runs(X.rows, 20 * covariance.flops_per_entry(), [&](Range rows) {
+        const Points<double> points(
+            covariance, {&X(rows.begin, 0), rows.size(), X.cols, X.row_stride, X.col_stride});
+        Evaluator<double> evaluator(covariance);
+        for (Index p = 0; p < points.panels(); ++p) {
+            const Index count = rows_in_panel<double>(rows.size(), p);
+            std::copy_n(evaluator.values(self_pairs(points.panel(p), count, noisy)), count,
+                        out + rows.begin + p * width<double>);
+        }
+    });
 }
 
 } // namespace krigo::KRIGO_ISA

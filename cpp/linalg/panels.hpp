@@ -41,7 +41,6 @@ public:
             for (Index j = 0; j < source.panels(); ++j)
                 transpose_tile(source.tile(j, i), tile(i, j));
     }
-    void add(const Panels& other) { add_scaled(panel(0), 1, other.panel(0), size()); }
 
     Index rows() const { return rows_; }
     Index cols() const { return cols_; }

@@ -164,8 +164,8 @@ class _Resampler:
         seed, first, count = batch
         n = len(self._model.data.X)
         draws = np.random.default_rng([seed, first]).integers(n, size=(count, n))
-        places = draws + n * np.arange(count)[:, None]
-        counts = np.bincount(places.ravel(), minlength=count * n).reshape(count, n)
+        draws += n * np.arange(count)[:, None]
+        counts = np.bincount(draws.ravel(), minlength=count * n).reshape(count, n)
         if self._refit is None:
             return self._predict(self._model, counts)
         models = (self._refit(np.unique(self._originals[each > 0])) for each in counts)

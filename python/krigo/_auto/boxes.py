@@ -20,7 +20,7 @@ def _gain(total: Floats, count: Indices) -> Floats:
 
 def _best_interval(x: Floats, scores: Floats) -> tuple[float, tuple[float, float]]:
     """Its gain and its ends, which lie between two rows or else at infinity."""
-    order = np.argsort(x, kind="stable")
+    order = np.argsort(x)
     x, sums = np.r_[-np.inf, x[order], np.inf], np.append(0, scores[order].cumsum())
     cuts = np.unique(np.searchsorted(x[1:], x[np.linspace(1, len(x) - 1, _BINS + 1, dtype=int)]))
     counts = cuts - cuts[:, None]

@@ -138,9 +138,7 @@ class LargeSearch:
     def _on_all_rows(self, best: Fit) -> list[Fit]:
         """Gross errors are sought among all the rows, before the last climb can fit them."""
         model = _model(best.hypothesis, self.whole, best.values)
-        everyone = self.whole.take(
-            self.whole.numbers, Approximation().layout(model.kernel, model.data)
-        )
+        everyone = self.whole._replace(layout=Approximation().layout(model.kernel, model.data))
         if self.explorer.freedom.outliers:
             best = _at(best, everyone)
             # The first round takes the neighbours of an error too, and the second lets them back.

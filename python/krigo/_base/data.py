@@ -55,7 +55,7 @@ def middle(values: Floats) -> float:
 
 def is_stray(values: Floats) -> Any:
     """Marks, down the rows, values ten times farther from the central 80% than that is wide."""
-    low, high = np.quantile(values, [0.1, 0.9], axis=0, method="nearest")
+    low, high = np.sort(values, axis=0)[[round(share * (len(values) - 1)) for share in (0.1, 0.9)]]
     reach = np.where(high > low, 20 * (high / 2 - low / 2), np.inf)
     return (values < low - reach) | (values > high + reach)
 

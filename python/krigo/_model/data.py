@@ -22,7 +22,8 @@ class Data(NamedTuple):
     restricted: bool = False  # REML
 
     def take(self, rows: Indices) -> Self:
-        return self._replace(X=self.X[rows], y=self.y[rows], noise=self.noise.take(rows))
+        X = self.X.take(rows, axis=0)  # several times sooner than indexing
+        return self._replace(X=X, y=self.y[rows], noise=self.noise.take(rows))
 
     def with_jitter(self, jitter: float) -> Self:
         return self._replace(noise=self.noise._replace(jitter=jitter))

@@ -40,7 +40,9 @@ class Noise(NamedTuple):
         learned = self.learned(kernel, X)
         total = learned + self.beside_kernel + np.finfo(float).tiny  # 0 / 0 would not be infinite
         with np.errstate(divide="ignore"):
-            return type(self)(total / counts - learned)
+            known = total / counts
+        known -= learned
+        return type(self)(known)
 
     def take(self, rows: Indices) -> Self:
         return self._replace(known=self.known[rows])

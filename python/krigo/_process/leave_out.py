@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +13,9 @@ from krigo._model.units import ResponseMap
 
 def relative_error(errors: Floats, y: Floats, precision: Floats | None = None) -> Floats:
     """Mean squared error over the variance of y, down the rows, which count by `precision`."""
-    shares = np.full(len(y), 1 / len(y)) if precision is None else precision / precision.sum()
-    spread = shares @ (y - shares @ y) ** 2
-    return np.asarray(shares @ errors**2 / np.where((y != y[0]).any(axis=0), spread, 1.0))
+    mean = partial(np.average, axis=0, weights=precision)  # a product would wake BLAS's threads
+    spread = mean((y - mean(y)) ** 2)
+    return np.asarray(mean(errors**2) / np.where((y != y[0]).any(axis=0), spread, 1.0))
 
 
 def standardized(errors: Floats, variances: Floats) -> tuple[Floats, Floats]:

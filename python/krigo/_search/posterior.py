@@ -72,8 +72,8 @@ class Evidence(NamedTuple):
 
         A density can then grow without end there, so a gain in evidence may mean nothing.
         """
-        most = np.unique(self.data.y, return_counts=True)[1].max()
-        return bool(most > max(2, _TIED * len(self.data.y)))
+        y, many = np.sort(self.data.y), max(2, int(_TIED * len(self.data.y)))
+        return bool(np.any(y[many:] == y[:-many]))
 
 
 class Posterior:
