@@ -283,7 +283,7 @@ def test_a_small_region_keeps_its_own_detail(tmp_path):
     assert error(model, R(0).random((12_000, 2)), function, 0.1)[1] >= 0.88
     lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
     assert np.mean((lower <= function(Q)) & (function(Q) <= upper)) >= 0.88
-    assert "One region has detail" in model.summary()
+    assert "Some regions have detail" in model.summary()
     save(model, tmp_path / "model")
     close(load(tmp_path / "model").predict(Q, True), model.predict(Q, True), 1e-8)
 

@@ -21,13 +21,13 @@ from support import close, differences, known_shortfall, sample
 X, y, Q = sample(50)
 Q = 6 * Q - 2.5  # beyond the ranges too
 ALL, RANGES = (0, 1, 2), ((0.5, 0.5), (0.4, 0.6), (0.5, 0.3))
-BOX = (0, 0.4, -0.2), (0, 0.4, 0.3), (2, 0.6, -0.5)
+BOXES = ((0, 0.4, -0.2), (0, 0.4, 0.3), (2, 0.6, -0.5)), ((2, 0.1, 0.4),)
 PARTS = {
     "plain": {},
     "additive": {"additive": (0, 2), "noisy": False},
     "product": {"product": True, "warped": (1,)},
     "turned": {"turned": (ALL, (0, 1)), "amplitude": (1, 2)},
-    "local detail": {"box": BOX, "local": (0, 2), "warped": (2,)},
+    "local detail": {"boxes": BOXES, "local": (0, 2), "warped": (2,)},
     "all": {
         "additive": ALL,
         "second": (1, 2),
@@ -60,8 +60,8 @@ def formula(kernel, A):
         cut = np.clip(w, (1 - abs(k)) / 4, 2 * (1 + abs(k)))
         U[:, j] = half[j] * (np.log(cut) + w / cut - 1) / k
 
-    def R(role, inputs, nu=2.5, turned=()):
-        columns = [U[:, j] / value[Key(role, j)] for j in inputs]
+    def R(role, inputs, nu=2.5, turned=(), order=1):
+        columns = [U[:, j] / value[Key(role, j, order)] for j in inputs]
         for r, row in enumerate(turned):
             axis = sum(log[Key("turn", j, r)] * A[:, j] for j in row)
             columns.append(axis / value[Key(f"turned {role}", order=r)])
@@ -92,12 +92,13 @@ def formula(kernel, A):
     )
     if s.second:
         signal += value[Key("second variance")] * R("second scale", s.second, 1.5, s.turned)
-    log_m = np.zeros(len(A))
-    for k, (j, at, reach) in enumerate(s.box):
-        log_m -= np.clip(value[Key("edge", j, k)] * (A[:, j] - at) / reach, 0, 3) ** 3
-    inside = np.exp(np.add.outer(log_m, log_m))
-    if s.local:
-        signal += value[Key("local variance")] * inside * R("local scale", s.local)
+    for k, box in enumerate(s.boxes, 1):
+        log_m = np.zeros(len(A))
+        for j, at, reach in box:
+            steepness = value[Key("upper edge" if reach > 0 else "lower edge", j, k)]
+            log_m -= np.clip(steepness * (A[:, j] - at) / reach, 0, 3) ** 3
+        inside = value[Key("local variance", order=k)] * np.exp(np.add.outer(log_m, log_m))
+        signal += inside * R("local scale", s.local, order=k)
     noise = value.get(Key("noise"), 0) * amplitude("noise slope")
     return signal * amplitude("amplitude", 2) + noise * np.eye(len(A))
 

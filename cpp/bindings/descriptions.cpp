@@ -156,8 +156,8 @@ private:
         for (const py::handle term : terms) {
             const auto form =
                 std::ranges::find(forms, item(term, 0).cast<std::string_view>()) - forms.begin();
-            require(form < std::ssize(forms) && std::abs(number(item(term, 3))) > 0,
-                    "Unknown kind of term.");
+            require(form < std::ssize(forms), "Unknown kind of term.");
+            require(std::abs(number(item(term, 3))) > 0, "A term needs a width.");
             kernel.terms.push_back({static_cast<Term::Form>(form),
                                     input(item(term, 1).cast<Index>()), number(item(term, 2)),
                                     number(item(term, 3)), parameter(term, 4)});

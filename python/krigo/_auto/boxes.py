@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from krigo._base.typing import Floats, Indices
-from krigo.kernels._structure import Edge, Inputs, Structure
+from krigo.kernels._structure import Box, Inputs, Structure
 
 _BINS, _FEWEST_ROWS = 48, 4
 _CUT = 2.0  # in log likelihood: what cutting one more input must gain
@@ -31,8 +31,8 @@ def _best_interval(x: Floats, scores: Floats) -> tuple[float, tuple[float, float
 
 def crowded_box(
     X: Floats, misses: Floats, inputs: Inputs, largest: float
-) -> tuple[tuple[Edge, ...], Indices] | None:
-    """Its edges and its rows; None if chance could give it, or it has over a `largest` share.
+) -> tuple[Box, Indices] | None:
+    """Its edges and its rows; None if chance could well give it, or it has over a `largest` share.
 
     It is cut along one input at a time. The misses count by their ranks, so that a gross error
     makes no crowd.
@@ -63,8 +63,9 @@ def crowded_box(
     return tuple(edges), rows
 
 
-def log_prior(structure: Structure) -> float:
-    """Of its box: any input might have been cut, and each edge might lie anywhere along it."""
-    places = (2 * structure.ranges[j][1] / abs(reach) for j, _, reach in structure.box)
-    cut = {j for j, _, _ in structure.box}
-    return -sum(map(log, places)) - len(cut) * log(max(len(structure.inputs), 1))
+def log_prior_of_boxes(structure: Structure) -> float:
+    """Any input might have been cut, and each edge might lie anywhere along it."""
+    edges = [(j, abs(reach)) for box in structure.boxes for j, _, reach in box]
+    cuts = sum(len({j for j, _, _ in box}) for box in structure.boxes)
+    of_edges = sum(log(reach / (2 * structure.ranges[j][1])) for j, reach in edges)
+    return of_edges - cuts * log(max(len(structure.inputs), 1))

@@ -16,7 +16,7 @@ def _cycles(hypothesis: Hypothesis, rows: float) -> tuple[float, float]:
     s = hypothesis.structure
     single = len(s.additive) + len(s.inputs) * s.product
     single += s.trend + 5 * len(s.seasons)  # a sine costs three exponentials
-    joint = bool(s.family and not s.product) + bool(s.second) + bool(s.box) + 3 * bool(s.sites)
+    joint = bool(s.family and not s.product) + bool(s.second) + len(s.boxes) + 3 * bool(s.sites)
     mean = rows * (1 + 7 * single + joint * (5 + len(s.inputs) / 4)) + 150 * len(s.warped)
     both = mean + rows**2 / 12
     return both, mean if hypothesis.transform == "none" else both

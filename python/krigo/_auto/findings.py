@@ -14,7 +14,7 @@ _MEANINGS = {
     "additive": "Much of the response is a sum of effects of single inputs.",
     "product": "The response is close to a product of effects of single inputs.",
     "second scale": "There is fine detail on top of a broad shape.",
-    "local detail": "One region has detail that the rest does not have.",
+    "local detail": "Some regions have detail that the rest does not have.",
     "warped": "The response changes faster at one end of an input than at the other.",
     "turned": "The response changes fastest along a combination of the inputs.",
     "amplitude": "The response swings more in some places than in others.",

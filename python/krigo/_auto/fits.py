@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln, ndtri
 
-from krigo._auto.boxes import log_prior
+from krigo._auto.boxes import log_prior_of_boxes
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model
 from krigo._model.jitter import rounding, with_least_jitter
@@ -170,7 +170,7 @@ class Fit:
 
     @cached_property
     def log_evidence(self) -> float:
-        """With the prices of its box and of what it leaves out, so that all compare."""
+        """With the prices of its boxes and of what it leaves out, so that all compare."""
         rows, used, ignored = (
             [*self.hypothesis.outliers],
             len(self.structure.inputs),
@@ -179,7 +179,7 @@ class Fit:
         of_errors = float(self.log_density_as_errors(rows).sum()) if rows else 0.0
         # Each number of inputs is as likely as another, and so is each choice of that many.
         of_inputs = float(betaln(used + 1, ignored + 1)) if ignored else 0.0
-        return self.mode.log_evidence + of_errors + of_inputs + log_prior(self.structure)
+        return self.mode.log_evidence + of_errors + of_inputs + log_prior_of_boxes(self.structure)
 
     @cached_property
     def quick_score(self) -> float:

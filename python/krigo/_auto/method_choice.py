@@ -1,6 +1,7 @@
 """Which process suits a model: the exact one, or the least approximation that suffices."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from krigo._process.approximate import (
 )
 from krigo._process.exact import CHEAP_FACTOR_ROWS, EXACT
 from krigo._process.inducing import (
+    Inducing,
     between,
     inducing_points,
     negligible,
@@ -32,6 +34,8 @@ _FACTOR_ROWS = 30_000  # the most that are factorised, and only if the approxima
 _FLOPS = 1e12  # that conditioning may take, or building every expert once
 _CHANGE = 0.03  # of the function's variance: the square by which a finer step may move the mean
 _ROUNDING = 1e-12  # of the response's variance: a change that no factorisation resolves
+# Twice the rank must leave so many times less unexplained. Short of that, larger patches gain more.
+_PAYING = 3
 _PROBES, _SAMPLE = 96, 1500
 
 
@@ -55,12 +59,14 @@ def suitable(model: Model, neighbors: int | None, exact_among: int | None) -> Pr
     return process.in_units(model.inputs, model.response)
 
 
+def _spread_evenly(X: Floats) -> Floats:
+    return X[:: len(X) // _SAMPLE + 1]
+
+
 def global_alone(model: Model) -> ApproximateProcess | None:
     """If inducing points can explain the function, at the rows and between them."""
     kernel, data, excess = model.kernel, model.data, np.inf
-    probes = np.vstack(
-        [data.X[:: len(data.X) // _SAMPLE + 1], off_rows(kernel, data.X, 200, seed=1)]
-    )
+    probes = np.vstack([_spread_evenly(data.X), off_rows(kernel, data.X, 200, seed=1)])
     for rank in (each for each in RANKS if 4 * len(data.y) * each**2 < _FLOPS):
         inducing = inducing_points(
             kernel, data, rank, wanted := off_rows(kernel, data.X, max(rank, 200), seed=0)
@@ -100,22 +106,28 @@ def _probes(process: ApproximateProcess) -> Floats:
 
 
 def _ever_finer(model: Model) -> Iterator[ApproximateProcess]:
-    """The cells grow at each step, as far as is affordable. The rank doubles while that halves what
-    the inducing points leave unexplained: short of that, rows in the patches gain more for less."""
-    kernel, data, rank = model.kernel, model.data, Approximation.rank
-    some, scales = data.X[:: len(data.X) // _SAMPLE + 1], metric(kernel, data.X)
-    inducing, grows = inducing_points(kernel, data, rank), True
-    for step, size in enumerate(CELL_SIZES):
-        if step and _flops_of_experts(Approximation(rank, size), len(data.y)) > _FLOPS:
-            return
-        if step and grows:
-            more = inducing_points(kernel, data, 2 * rank)
-            before, after = (unexplained(kernel, each, some).sum() for each in (inducing, more))
-            cost = _flops_of_experts(Approximation(2 * rank, size), len(data.y))
-            if grows := bool(after < before / 2) and cost <= _FLOPS:
-                rank, inducing = 2 * rank, more
-        method = Approximation(rank, size)
-        yield method.condition(model, Layout(inducing, blocks(data.X, scales, method.size)))
+    """The cells grow at each step, as far as is affordable, and the rank too while that pays."""
+    kernel, data = model.kernel, model.data
+    some, scales = _spread_evenly(data.X), metric(kernel, data.X)
+
+    def is_affordable(rank: int, size: int) -> bool:
+        return _flops_of_experts(Approximation(rank, size), len(data.y)) <= _FLOPS
+
+    @cache
+    def inducing(rank: int) -> tuple[Inducing, float]:
+        points = inducing_points(kernel, data, rank)
+        return points, float(unexplained(kernel, points, some).sum())
+
+    def conditioned(rank: int, size: int) -> ApproximateProcess:
+        layout = Layout(inducing(rank)[0], blocks(data.X, scales, size))
+        return Approximation(rank, size).condition(model, layout)
+
+    yield conditioned(rank := RANKS[0], CELL_SIZES[0])
+    for size in CELL_SIZES[1:]:
+        if is_affordable(2 * rank, size) and _PAYING * inducing(2 * rank)[1] < inducing(rank)[1]:
+            rank *= 2
+        if is_affordable(rank, size):
+            yield conditioned(rank, size)
 
 
 def _patched(model: Model) -> tuple[ApproximateProcess, float]:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from krigo._auto.acceptance import CLEAR, is_hopeless
-from krigo._auto.boxes import crowded_box
 from krigo._auto.fits import Fit, fit
 from krigo._auto.hints import Hints
+from krigo._auto.local import MOST_BOXES, with_local_detail
 from krigo._auto.outliers import without_outliers
 from krigo._base.typing import Floats
 from krigo._process.protocol import MEAN_ONLY
@@ -110,37 +109,6 @@ def _second_scale(base: Fit, inputs: Inputs, level: float) -> Move:
         detail = float(np.log(np.nanmedian(base.std) ** 2 + 1e-300)) + 1
         starts.insert(0, start(detail, min(detail - values[Key("variance")], 0)))
     return _changed(base, *starts, second=inputs)
-
-
-def _local_detail(base: Fit, inputs: Inputs, largest: float, for_noise: bool) -> Fit | None:
-    """In the box where the misses crowd. It may stand `for_noise` that varies.
-
-    It must make them smaller, or it would only imitate noise or a gross error.
-    """
-    s, X, kernel = base.structure, base.evidence.data.X, base.model.kernel
-    squares, variances = base.misses**2, base.std**2
-    if for_noise:
-        s, noise = replace(s, varying=(), noise_steps=0), kernel.white_variance(X)
-        variances = np.maximum(variances - noise, 0) + np.median(noise) + 1e-300
-    if not (crowd := crowded_box(X, squares / variances, s.numeric(inputs), largest)):
-        return None
-    box, rows = crowd
-    level = float(np.log(np.nanmean(squares[rows]) + 1e-300))
-    # Length scales near the spacing of the rows, and just below the core's.
-    spread = np.log(X[rows][:, inputs].std(axis=0) + 1e-9)
-    fine = spread + np.log(5) - np.log(len(rows)) / len(inputs)
-    broad = np.minimum([base.values[Key("scale", j)] - 1 for j in inputs], spread + 1)
-    keys = Key("local variance"), *(Key("local scale", j) for j in inputs)
-    starts = [dict(zip(keys, each, strict=True)) for each in ((level, *fine), (level + 2, *broad))]
-    hypothesis = base.hypothesis._replace(
-        structure=replace(s, box=box, local=inputs),
-        outliers=tuple(np.setdiff1d(base.hypothesis.outliers, rows).tolist()),
-    )
-    found = fit(hypothesis, base.evidence, [{**base.values, **each} for each in starts])
-    if found is None or is_hopeless(found, base):
-        return None
-    gain = len(rows) / 2 * (level - np.log(np.nanmean(found.misses[rows] ** 2) + 1e-300))
-    return found if gain > CLEAR else None
 
 
 def with_trend(base: Fit, time: int) -> Move:
@@ -243,9 +211,9 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
         yield "product", _changed(base, start, shares, product=True, inputs=inputs)
     if not s.second:
         yield "second scale", _second_scale(base, inputs, level)
-    if not s.box and not base.evidence.is_tied:
-        detail = partial(_local_detail, base, inputs, freedom.largest_box)
-        yield "local detail", partial(detail, for_noise=False)
+    if len(s.boxes) < MOST_BOXES and not base.evidence.is_tied:
+        detail = partial(with_local_detail, base, s.local or inputs, freedom.largest_box)
+        yield "local detail", detail
         if freedom.noise and s.varying:
             yield "detail for noise", partial(detail, for_noise=True)
     # A warp of the time would bend every forecast.

@@ -50,7 +50,7 @@ def upheld(current: Fit) -> tuple[int, ...]:
     for miss in np.sort(misses[rows]):
         if miss < min(_APART * clean, gross):
             clean = max(clean, miss)
-    least = gross if current.structure.box else min(clean, gross)
+    least = gross if current.structure.boxes else min(clean, gross)
     return tuple(rows[misses[rows] > least].tolist())
 
 
@@ -79,9 +79,9 @@ def suspects(current: Fit) -> tuple[int, ...]:
     else:
         judge.take_by_blocks(layout.blocks.labels)
     rows, misses = np.flatnonzero(judge.out), np.abs(judge.errors)
-    # Many misses like those in a box are more of its detail.
+    # Beside local detail, many misses no larger than its own are more such detail.
     is_alike = misses[rows] <= np.nanmax(misses[~judge.out])
-    if current.structure.box and is_alike.sum() > ERROR_RATE * len(misses):
+    if current.structure.boxes and is_alike.sum() > ERROR_RATE * len(misses):
         rows = rows[~is_alike]
     return tuple(_scattered(current, rows, np.sign(judge.errors[rows])).tolist())
 

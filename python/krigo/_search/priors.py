@@ -39,7 +39,7 @@ _BELIEFS = {
     "second scale": Belief(-0.5, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
     "local variance": Belief(-2.0, 2.0, 4, 30, is_variance=True),
     "local scale": Belief(-1.2, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
-    "edge": Belief(-0.2, 0.4, 10, 3),
+    **dict.fromkeys(("lower edge", "upper edge"), Belief(-0.2, 0.4, 10, 3)),
     "turned scale": Belief(0.5, 1.2, 4, 16, among_inputs=0.8),
     "turned second scale": Belief(-0.5, 1.2, 4, 16, among_inputs=0.8),
     "turn": Belief(0.0, 0.5, 4, 10),
@@ -113,8 +113,9 @@ class Prior:
         self.bounds = np.column_stack([self.typical - reach, self.typical + reach])
         self.bounds.clip(-LIMIT, LIMIT, out=self.bounds)
         # Broader detail would be one bump in the shape of the box, with a false certainty.
-        for j, _, reach in structure.box:
-            self.bounds[self.keys.index(Key("local scale", j)), 1] = log(abs(reach) / 2)
+        for order, box in enumerate(structure.boxes, 1):
+            for j, _, reach in box:
+                self.bounds[self.keys.index(Key("local scale", j, order)), 1] = log(abs(reach) / 2)
 
     def start(self, values: Mapping[Key, float]) -> Floats:
         """Theta from the values that are known. A shared centre lies amid its role's."""

@@ -5,7 +5,7 @@ With u the inputs, some of them warped, and R a correlation of one family:
     signal = g(x) g(x') [c core + sum_j c_j R(u_j) + c_2 R_2(u, W x) + local
                          + trend + seasons + sites]
     core   = R(u, W x),  or the product over inputs of 1 - w_j + w_j R(u_j)
-    local  = c_3 m(x) m(x') R_3(u)
+    local  = c_3 m(x) m(x') R_3(u),  for each box
     noise  = v h(x)^2
 
 log g and log h are piecewise linear in each input, and have a value for each level of a category.
@@ -40,7 +40,8 @@ class Key(NamedTuple):
     order: int = 1
 
 
-type Edge = tuple[int, float, float]  # an input, the box's middle along it, and the way to the edge
+# For each edge: its input, the box's middle along it, and the signed way from there to the edge.
+type Box = tuple[tuple[int, float, float], ...]
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Structure:
     product: bool = False
     additive: Inputs = ()
     second: Inputs = ()
-    box: tuple[Edge, ...] = ()  # a region with detail of its own,
+    boxes: tuple[Box, ...] = ()  # regions with detail of their own,
     local: Inputs = ()  # which changes along these
     warped: Inputs = ()
     turned: tuple[Inputs, ...] = ()  # those that each row of W reads
@@ -223,14 +224,14 @@ class _Builder:
         shared = self._correlation(SECOND_FAMILY, "field scale", s.sites)
         return "sum", own, self._scaled(Key("field variance"), shared)
 
-    def _local(self) -> Description:
-        s = self._structure
-        falls = [
-            ("fall", j, middle, reach, 1.0, self._free(Key("edge", j, k)))
-            for k, (j, middle, reach) in enumerate(s.box)
-        ]
-        detail = self._correlation("matern52", "local scale", s.local)
-        return self._scaled(Key("local variance"), ("product", ("amplitude", falls), detail))
+    def _local(self, order: int, box: Box) -> Description:
+        falls = []
+        for j, middle, reach in box:
+            steepness = self._free(Key("upper edge" if reach > 0 else "lower edge", j, order))
+            falls.append(("fall", j, middle, reach, 1.0, steepness))
+        detail = self._correlation("matern52", "local scale", self._structure.local, order=order)
+        within = "product", ("amplitude", falls), detail
+        return self._scaled(Key("local variance", order=order), within)
 
     def _signal(self) -> Description:
         s = self._structure
@@ -248,8 +249,7 @@ class _Builder:
         if s.second:
             fine = self._correlation(SECOND_FAMILY, "second scale", s.second, s.turned)
             parts.append(self._scaled(Key("second variance"), fine))
-        if s.box:
-            parts.append(self._local())
+        parts += [self._local(k + 1, box) for k, box in enumerate(s.boxes)]
         if s.trend:
             parts.append(self._scaled(Key("trend variance"), self._slow("trend scale")))
         parts += [self._season(k + 1, period) for k, period in enumerate(s.seasons)]

@@ -28,7 +28,7 @@ def part_names(structure: Structure) -> Sequence[str]:
         "product": structure.product,
         "additive": structure.additive,
         "second scale": structure.second,
-        "local detail": structure.box,
+        "local detail": structure.boxes,
         "warped": structure.warped,
         "turned" + " twice" * (len(structure.turned) > 1): structure.turned,
         "placed levels": structure.placed,
@@ -87,7 +87,7 @@ class StructuredKernel(CoreKernel):
 
     def is_stationary(self) -> bool:
         s = self.structure
-        return not (s.warped or s.box or s.amplitude or s.varying or s.placed)
+        return not (s.warped or s.boxes or s.amplitude or s.varying or s.placed)
 
     def __deepcopy__(self, memo: Any) -> StructuredKernel:
         return StructuredKernel(self.structure, self.theta)  # a structure never changes
