@@ -274,18 +274,43 @@ def test_the_rows_beside_a_noisy_step_are_no_errors():
     assert [*Kriging().fit(X, y).outliers_] == [*wrong]
 
 
-def test_a_small_region_keeps_its_own_detail(tmp_path):
+def test_small_regions_keep_their_own_detail_beside_gross_errors(tmp_path):
+    centres = np.array([[0.3, 0.7], [0.8, 0.2]])
+
     def function(X):
-        inside = np.linalg.norm(X - [0.3, 0.7], axis=1) < 0.09
+        inside = np.linalg.norm(X[:, None] - centres, axis=2).min(axis=1) < 0.09
         return wave(X) + 0.3 * np.sin(90 * X[:, 0]) * np.cos(70 * X[:, 1]) * inside
 
-    model, Q = Kriging(), [0.24, 0.64] + 0.12 * R(2).random((500, 2))
-    assert error(model, R(0).random((12_000, 2)), function, 0.1)[1] >= 0.88
-    lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
-    assert np.mean((lower <= function(Q)) & (function(Q) <= upper)) >= 0.88
+    X = R(0).random((10_500, 2))
+    y = function(X) + R(1).normal(0, 0.1, len(X))
+    y[::300] += 4
+    model = Kriging().fit(X, y)
+    for Q in centres[:, None] + R(2).uniform(-0.06, 0.06, (500, 2)):
+        lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
+        assert np.mean((lower <= function(Q)) & (function(Q) <= upper)) >= 0.88
+    assert sorted(model.outliers_) == [*range(0, len(X), 300)]
     assert "Some regions have detail" in model.summary()
     save(model, tmp_path / "model")
     close(load(tmp_path / "model").predict(Q, True), model.predict(Q, True), 1e-8)
+
+
+def test_a_small_region_keeps_its_own_noise():
+    X, Q = R(0).random((2500, 2)), [0.3, 0.6] + R(2).uniform(-0.08, 0.08, (1000, 2))
+    is_noisy = np.linalg.norm(X - [0.3, 0.6], axis=1) < 0.12
+    model = Kriging().fit(X, wave(X) + R(1).normal(0, 0.05 + 0.3 * is_noisy))
+    lower, upper = model.predict_quantiles(Q, [0.025, 0.975]).T
+    y = wave(Q) + R(3).normal(0, 0.35, len(Q))
+    assert np.mean((lower <= y) & (y <= upper)) >= 0.88
+    assert np.std(model.predict(Q) - wave(Q)) < 0.05
+    assert "Some regions are noisier" in model.summary()
+
+
+def test_a_fine_response_gets_larger_patches_and_no_more_inducing_points():
+    kernel = C(1.0, "fixed") * Matern(0.06, "fixed", nu=np.inf) + White(0.1, "fixed")
+    X = R(0).random((4000, 3))
+    model = Kriging(kernel, method="neighbors", standardize=False).fit(X, np.sin(40 * X[:, 0]))
+    assert model._fitted.method.rank == 96
+    assert model._fitted.method.neighbors > 48
 
 
 def test_a_narrow_ridge_with_slight_noise():

@@ -28,6 +28,7 @@ PARTS = {
     "product": {"product": True, "warped": (1,)},
     "turned": {"turned": (ALL, (0, 1)), "amplitude": (1, 2)},
     "local detail": {"boxes": BOXES, "local": (0, 2), "warped": (2,)},
+    "local noise": {"noisy_boxes": BOXES, "varying": (1,)},
     "all": {
         "additive": ALL,
         "second": (1, 2),
@@ -92,14 +93,20 @@ def formula(kernel, A):
     )
     if s.second:
         signal += value[Key("second variance")] * R("second scale", s.second, 1.5, s.turned)
-    for k, box in enumerate(s.boxes, 1):
+
+    def inside(box, order):
         log_m = np.zeros(len(A))
         for j, at, reach in box:
-            steepness = value[Key("upper edge" if reach > 0 else "lower edge", j, k)]
+            steepness = value[Key("upper edge" if reach > 0 else "lower edge", j, order)]
             log_m -= np.clip(steepness * (A[:, j] - at) / reach, 0, 3) ** 3
-        inside = value[Key("local variance", order=k)] * np.exp(np.add.outer(log_m, log_m))
-        signal += inside * R("local scale", s.local, order=k)
+        return np.exp(np.add.outer(log_m, log_m))
+
+    for k, box in enumerate(s.boxes, 1):
+        detail = R("local scale", s.local, order=k)
+        signal += value[Key("local variance", order=k)] * inside(box, k) * detail
     noise = value.get(Key("noise"), 0) * amplitude("noise slope")
+    for k, box in enumerate(s.noisy_boxes, 1):
+        noise += value[Key("local noise", order=k)] * inside(box, -k)
     return signal * amplitude("amplitude", 2) + noise * np.eye(len(A))
 
 

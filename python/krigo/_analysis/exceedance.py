@@ -95,6 +95,7 @@ def _doubt(process: Process) -> float:
     if isinstance(source, StructuredKernel):
         s = source.structure
         count = s.noisy + len(s.varying) * (2 if s.noise_steps else 1)
+        count += sum(1 + len(box) for box in s.noisy_boxes)
     else:
         count = [role for role, _ in process.model.kernel.theta_roles(process.width or 1)].count(
             "noise"

@@ -65,7 +65,8 @@ def crowded_box(
 
 def log_prior_of_boxes(structure: Structure) -> float:
     """Any input might have been cut, and each edge might lie anywhere along it."""
-    edges = [(j, abs(reach)) for box in structure.boxes for j, _, reach in box]
-    cuts = sum(len({j for j, _, _ in box}) for box in structure.boxes)
+    boxes = structure.boxes + structure.noisy_boxes
+    edges = [(j, abs(reach)) for box in boxes for j, _, reach in box]
+    cuts = sum(len({j for j, _, _ in box}) for box in boxes)
     of_edges = sum(log(reach / (2 * structure.ranges[j][1])) for j, reach in edges)
     return of_edges - cuts * log(max(len(structure.inputs), 1))

@@ -15,6 +15,7 @@ _MEANINGS = {
     "product": "The response is close to a product of effects of single inputs.",
     "second scale": "There is fine detail on top of a broad shape.",
     "local detail": "Some regions have detail that the rest does not have.",
+    "local noise": "Some regions are noisier than the rest.",
     "warped": "The response changes faster at one end of an input than at the other.",
     "turned": "The response changes fastest along a combination of the inputs.",
     "amplitude": "The response swings more in some places than in others.",

@@ -9,7 +9,7 @@ import numpy as np
 
 from krigo._auto.fits import Fit, fit
 from krigo._auto.hints import Hints
-from krigo._auto.local import MOST_BOXES, with_local_detail
+from krigo._auto.local import local_steps
 from krigo._auto.outliers import without_outliers
 from krigo._base.typing import Floats
 from krigo._process.protocol import MEAN_ONLY
@@ -211,11 +211,7 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
         yield "product", _changed(base, start, shares, product=True, inputs=inputs)
     if not s.second:
         yield "second scale", _second_scale(base, inputs, level)
-    if len(s.boxes) < MOST_BOXES and not base.evidence.is_tied:
-        detail = partial(with_local_detail, base, s.local or inputs, freedom.largest_box)
-        yield "local detail", detail
-        if freedom.noise and s.varying:
-            yield "detail for noise", partial(detail, for_noise=True)
+    yield from local_steps(base, s.local or inputs, freedom.largest_box, freedom.noise)
     # A warp of the time would bend every forecast.
     numeric = s.numeric(inputs)
     if by_axis and not s.warped and (warped := tuple(j for j in numeric if j != s.time)):

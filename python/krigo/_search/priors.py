@@ -38,6 +38,7 @@ _BELIEFS = {
     "second variance": Belief(-4.0, 3.0, 4, 30, is_variance=True),
     "second scale": Belief(-0.5, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
     "local variance": Belief(-2.0, 2.0, 4, 30, is_variance=True),
+    "local noise": Belief(-2.0, 3.0, 4, 30, is_variance=True),
     "local scale": Belief(-1.2, 1.2, 4, 16, by_inputs=0.5, among_inputs=0.8),
     **dict.fromkeys(("lower edge", "upper edge"), Belief(-0.2, 0.4, 10, 3)),
     "turned scale": Belief(0.5, 1.2, 4, 16, among_inputs=0.8),

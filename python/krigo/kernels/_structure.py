@@ -6,7 +6,7 @@ With u the inputs, some of them warped, and R a correlation of one family:
                          + trend + seasons + sites]
     core   = R(u, W x),  or the product over inputs of 1 - w_j + w_j R(u_j)
     local  = c_3 m(x) m(x') R_3(u),  for each box
-    noise  = v h(x)^2
+    noise  = v h(x)^2 + v_3 m(x)^2,  for each noisy box
 
 log g and log h are piecewise linear in each input, and have a value for each level of a category.
 m is one amid a box, and falls to zero across its edges.
@@ -61,6 +61,7 @@ class Structure:
     noisy: bool = True
     varying: Inputs = ()
     noise_steps: int = 0  # along each of those, beside its slope
+    noisy_boxes: tuple[Box, ...] = ()  # regions with more noise
     categories: tuple[tuple[int, int], ...] = ()  # each one's input, and its number of levels
     twinned: int = -1  # the input that is read together with the last column
     placed: Inputs = ()  # categories whose levels have learned positions on an axis
@@ -224,13 +225,17 @@ class _Builder:
         shared = self._correlation(SECOND_FAMILY, "field scale", s.sites)
         return "sum", own, self._scaled(Key("field variance"), shared)
 
-    def _local(self, order: int, box: Box) -> Description:
+    def _inside(self, box: Box, order: int) -> Description:
+        """m(x) m(x'). The order of a noisy box is negative."""
         falls = []
         for j, middle, reach in box:
             steepness = self._free(Key("upper edge" if reach > 0 else "lower edge", j, order))
             falls.append(("fall", j, middle, reach, 1.0, steepness))
+        return "amplitude", falls
+
+    def _local(self, order: int, box: Box) -> Description:
         detail = self._correlation("matern52", "local scale", self._structure.local, order=order)
-        within = "product", ("amplitude", falls), detail
+        within = "product", self._inside(box, order), detail
         return self._scaled(Key("local variance", order=order), within)
 
     def _signal(self) -> Description:
@@ -277,7 +282,11 @@ class _Builder:
             for k, ends in knots
         ]
         terms += [term for j in s.varying for term in self._by_level("level noise", j)]
-        return ("product", white, ("amplitude", terms)) if terms else white
+        parts = [("product", white, ("amplitude", terms)) if terms else white]
+        for order, box in enumerate(s.noisy_boxes, 1):
+            more = "white", 1.0, self._free(Key("local noise", order=order))
+            parts.append(("product", more, self._inside(box, -order)))
+        return _tree("sum", parts)
 
     def whole(self) -> Description:
         s = self._structure

@@ -39,6 +39,7 @@ def part_names(structure: Structure) -> Sequence[str]:
         "sites": structure.sites,
         "amplitude": structure.amplitude,
         "varying noise": structure.varying,
+        "local noise": structure.noisy_boxes,
     }
     family = FAMILY_NAMES[structure.family] if structure.family else "Noise alone"
     return [family, *(name for name, present in parts.items() if present)]
@@ -87,7 +88,7 @@ class StructuredKernel(CoreKernel):
 
     def is_stationary(self) -> bool:
         s = self.structure
-        return not (s.warped or s.boxes or s.amplitude or s.varying or s.placed)
+        return not (s.warped or s.boxes or s.amplitude or s.varying or s.noisy_boxes or s.placed)
 
     def __deepcopy__(self, memo: Any) -> StructuredKernel:
         return StructuredKernel(self.structure, self.theta)  # a structure never changes
