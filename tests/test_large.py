@@ -295,7 +295,7 @@ def test_small_regions_keep_their_own_detail_beside_gross_errors(tmp_path):
 
 
 def test_a_small_region_keeps_its_own_noise():
-    X, Q = R(0).random((2500, 2)), [0.3, 0.6] + R(2).uniform(-0.08, 0.08, (1000, 2))
+    X, Q = R(0).random((2500, 2)), R(2).uniform([0.22, 0.52], [0.38, 0.68], (1000, 2))
     is_noisy = np.linalg.norm(X - [0.3, 0.6], axis=1) < 0.12
     model = Kriging().fit(X, wave(X) + R(1).normal(0, 0.05 + 0.3 * is_noisy))
     lower, upper = model.predict_quantiles(Q, [0.025, 0.975]).T
@@ -306,7 +306,7 @@ def test_a_small_region_keeps_its_own_noise():
 
 
 def test_a_fine_response_gets_larger_patches_and_no_more_inducing_points():
-    kernel = C(1.0, "fixed") * Matern(0.06, "fixed", nu=np.inf) + White(0.1, "fixed")
+    kernel = C(1.0, "fixed") * Matern(0.09, "fixed", nu=np.inf) + White(0.001, "fixed")
     X = R(0).random((4000, 3))
     model = Kriging(kernel, method="neighbors", standardize=False).fit(X, np.sin(40 * X[:, 0]))
     assert model._fitted.method.rank == 96
