@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from krigo import Kriging
 from krigo._auto.boxes import crowded_box
 
 X = np.random.default_rng(0).random((2000, 3))
@@ -23,3 +24,11 @@ def test_a_planted_box_is_found(low, other):
 def test_scattered_errors_make_no_crowd():
     misses = MISSES * np.where(np.arange(2000) % 200, 1, 1e9)
     assert crowded_box(X, misses, (0, 1, 2), 0.5) is None
+
+
+def test_a_crowd_in_a_sliver_of_a_skewed_input():
+    skewed = np.column_stack([10 ** (-14 * X[:300, 0]), X[:300, 1]])
+    y = np.sin(3 * skewed[:, 1]) + np.sin(60 * skewed[:, 1]) * (skewed[:, 0] < 1e-11)
+    y += np.random.default_rng(2).normal(0, 0.01, 300)
+    elsewhere = np.column_stack([0.1 + X[300:400, 0] / 2, X[300:400, 1]])
+    assert np.std(Kriging().fit(skewed, y).predict(elsewhere) - np.sin(3 * elsewhere[:, 1])) < 0.2

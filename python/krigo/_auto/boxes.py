@@ -68,5 +68,5 @@ def log_prior_of_boxes(structure: Structure) -> float:
     boxes = structure.boxes + structure.noisy_boxes
     edges = [(j, abs(reach)) for box in boxes for j, _, reach in box]
     cuts = sum(len({j for j, _, _ in box}) for box in boxes)
-    of_edges = sum(log(reach / (2 * structure.ranges[j][1])) for j, reach in edges)
+    of_edges = sum(log(min(reach / (2 * structure.ranges[j][1]), 1)) for j, reach in edges)
     return of_edges - cuts * log(max(len(structure.inputs), 1))

@@ -86,12 +86,10 @@ def _with_detail(
         variance, level = Key("local variance", order=order), 2 * _log_miss(base, rows)
         fine[variance], broad[variance] = level + 0.5, level + 2.5
         for j in inputs:
-            spread, key = (
-                log(base.evidence.data.X[rows, j].std() + 1e-9),
-                Key("local scale", j, order),
-            )
+            key = Key("local scale", j, order)
+            spread = log(base.evidence.data.X[rows, j].std() + 1e-9)
             fine[key] = spread + log(1.5 * sqrt(12)) - log(len(rows)) / len(inputs)
-            broad[key] = min(base.values[Key("scale", j)] - 1, spread + 1)
+            broad[key] = min(base.values.get(Key("scale", j), np.inf) - 1, spread + 1)
     s = replace(s, boxes=(*s.boxes, *(each.box for each in crowds)), local=inputs)
     rows = np.concatenate([each.rows for each in crowds])
     found = _fitted(base, s, rows, [fine, broad])

@@ -116,7 +116,8 @@ class Prior:
         # Broader detail would be one bump in the shape of the box, with a false certainty.
         for order, box in enumerate(structure.boxes, 1):
             for j, _, reach in box:
-                self.bounds[self.keys.index(Key("local scale", j, order)), 1] = log(abs(reach) / 2)
+                own = self.bounds[self.keys.index(Key("local scale", j, order))]
+                own[1] = np.clip(log(abs(reach) / 2), own[0], own[1])
 
     def start(self, values: Mapping[Key, float]) -> Floats:
         """Theta from the values that are known. A shared centre lies amid its role's."""
