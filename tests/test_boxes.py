@@ -6,6 +6,12 @@ from hypothesis import strategies as st
 
 from krigo import Kriging
 from krigo._auto.boxes import crowded_box
+from krigo._auto.fits import fit
+from krigo._auto.local import local_steps
+from krigo._model.data import Data
+from krigo._model.noise import Noise
+from krigo._search.posterior import Evidence, Hypothesis
+from krigo.kernels._structure import Structure
 
 X = np.random.default_rng(0).random((2000, 3))
 MISSES = np.random.default_rng(1).chisquare(1, 2000)
@@ -32,3 +38,12 @@ def test_a_crowd_in_a_sliver_of_a_skewed_input():
     y += np.random.default_rng(2).normal(0, 0.01, 300)
     elsewhere = np.column_stack([0.1 + X[300:400, 0] / 2, X[300:400, 1]])
     assert np.std(Kriging().fit(skewed, y).predict(elsewhere) - np.sin(3 * elsewhere[:, 1])) < 0.2
+
+
+def test_detail_replaces_noise_in_a_box_along_an_input_that_does_not_lead():
+    A, rows = X[:200], np.arange(200)
+    y = A[:, 0] + np.sin(12 * A[:, 1]) * (A[:, 2] > 0.7) + np.sqrt(MISSES[:200]) / 100
+    noisy = Structure(((0.5, 0.5),) * 3, "gaussian", (0, 1), noisy_boxes=(((2, 0.85, -0.15),),))
+    base = fit(Hypothesis(noisy), Evidence(Data(A, y, Noise(np.zeros(200))), rows, 0, rows), [{}])
+    found = dict(local_steps(base, (0, 1), 0.5, True))["detail for local noise"]()
+    assert (found.structure.boxes, found.structure.local) == (noisy.noisy_boxes, (0, 1, 2))

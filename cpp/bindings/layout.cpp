@@ -68,6 +68,7 @@ py::array first_equal_rows(const Contiguous<double>& table) {
     Index* first = result.mutable_data();
     // A slot holds one more than the least row of its kind so far, or else zero.
     std::vector<std::atomic<Index>> slots(std::bit_ceil(2 * static_cast<std::size_t>(rows.rows)));
+    // Returns the row's slot. A failed exchange reloads `held`, which is then judged again.
     const auto enter = [&](Index i) {
         for (std::size_t at = std::hash<std::string_view>()(bytes(i));; ++at) {
             at &= slots.size() - 1;

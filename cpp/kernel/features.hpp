@@ -49,7 +49,7 @@ struct Term {
             });
         case Form::fall:
             return bounded([=, rate = parameter.value / reach](double x) {
-                // It levels off where its exponential is nothing, before that turns subnormal.
+                // It levels off at exp(-27), so that its exponential stays a normal float.
                 const double free = (x - centre) * rate, t = std::clamp(free, 0.0, 3.0);
                 const double slope = t == free ? -3 * t * t : 0;
                 return Bend::Point{-t * t * t, slope * rate, slope * t, 0};

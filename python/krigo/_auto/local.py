@@ -40,7 +40,8 @@ def local_steps(
     even = replace(s, varying=(), noise_steps=0, noisy_boxes=())
     crowds = partial(_crowds, base, inputs, most=_MOST_BOXES - len(s.boxes), evenly=True)
     if s.noisy_boxes:
-        yield "detail for local noise", partial(_instead_of_noise, base, even, inputs)
+        if len(s.boxes + s.noisy_boxes) <= _MOST_BOXES:
+            yield "detail for local noise", partial(_instead_of_noise, base, even, inputs)
         return
     if s.varying:
         yield "detail for noise", lambda: _with_detail(base, even, inputs, crowds(largest))
@@ -58,12 +59,14 @@ def _crowds(
     squares, rest = base.misses**2 / variances, np.arange(len(X))
     inputs = base.structure.numeric(inputs)
     while len(crowds) < most and (found := crowded_box(X[rest], squares[rest], inputs, largest)):
-        rows = np.setdiff1d(rest[found[1]], off_edges(base, base.hypothesis.outliers))
-        if len(rows) == 0:
-            break
-        crowds.append(_Crowd(found[0], rows))
-        rest = np.delete(rest, found[1])
-    return crowds
+        box, inside = found
+        crowds.append(_crowd(base, box, rest[inside]))
+        rest = np.delete(rest, inside)
+    return [each for each in crowds if len(each.rows)]
+
+
+def _crowd(base: Fit, box: Box, inside: Indices) -> _Crowd:
+    return _Crowd(box, np.setdiff1d(inside, off_edges(base, base.hypothesis.outliers)))
 
 
 def _fitted(base: Fit, structure: Structure, rows: Indices, starts: Sequence[Values]) -> Fit | None:
@@ -102,7 +105,8 @@ def _instead_of_noise(base: Fit, s: Structure, inputs: Inputs) -> Fit | None:
     X, crowds, edges = base.evidence.data.X, list[_Crowd](), dict[Key, float]()
     for order, box in enumerate(base.structure.noisy_boxes, 1):
         inside = np.all([(X[:, j] - middle) / reach < 1 for j, middle, reach in box], axis=0)
-        crowds.append(_Crowd(box, np.flatnonzero(inside)))
+        crowds.append(_crowd(base, box, np.flatnonzero(inside)))
+        inputs = tuple(sorted({*inputs, *(j for j, _, _ in box)}))
         own = (key for key in base.values if key.order == -order)
         edges |= {key._replace(order=len(s.boxes) + order): base.values[key] for key in own}
     return _with_detail(base, s, inputs, crowds, edges)
