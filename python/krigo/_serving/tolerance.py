@@ -84,7 +84,7 @@ def _candidates(exact: ExactProcess) -> Iterator[tuple[float, Callable[[], Predi
         return exact.in_units(model.inputs, model.response).predicting(np.float32)
 
     methods = [
-        *(Approximation(neighbors=size) for size in CELL_SIZES),
+        *(Approximation(rank, size) for rank in RANKS[::2] for size in CELL_SIZES),
         *map(Approximation.global_alone, RANKS),
     ]
     for method in sorted(methods, key=_flops):
