@@ -157,10 +157,12 @@ private:
             const auto form =
                 std::ranges::find(forms, item(term, 0).cast<std::string_view>()) - forms.begin();
             require(form < std::ssize(forms), "Unknown kind of term.");
-            require(std::abs(number(item(term, 3))) > 0, "A term needs a width.");
+            const double half = number(item(term, 3)); // only a fall has a direction
+            require(half > 0 || (half < 0 && static_cast<Term::Form>(form) == Term::Form::fall),
+                    "A term needs a width.");
             kernel.terms.push_back({static_cast<Term::Form>(form),
-                                    input(item(term, 1).cast<Index>()), number(item(term, 2)),
-                                    number(item(term, 3)), parameter(term, 4)});
+                                    input(item(term, 1).cast<Index>()), number(item(term, 2)), half,
+                                    parameter(term, 4)});
         }
         require(std::ssize(kernel.terms) > first, "A derived coordinate needs a term.");
         return {column < 0 ? -1 : input(column), {1}, {first, std::ssize(kernel.terms)}};

@@ -45,7 +45,7 @@ def upheld(current: Fit) -> tuple[int, ...]:
     if not (rows := np.array(current.hypothesis.outliers)).size:
         return ()
     z = current.transform.forward(current.evidence.data.y)
-    misses, kept = np.abs(z - current.mean), current.mode.posterior.rows
+    misses, kept = np.abs(current.misses), current.mode.posterior.rows
     clean, gross = np.nanmax(misses[kept]), _GROSS * np.std(z[kept])
     for miss in np.sort(misses[rows]):
         if miss < min(_APART * clean, gross):
@@ -63,7 +63,7 @@ def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:
         return outliers
     z, points = current.transform.forward(current.evidence.data.y), _points(current)
     near = kept[KDTree(points[kept]).query(points[rows], _AROUND)[1]]
-    misses = np.abs(z - current.mean)
+    misses = np.abs(current.misses)
     around = misses[near].max(axis=1)
     sharing = np.sum(np.abs(z[near] - z[rows, None]) < around[:, None], axis=1)
     jumps = np.diff(np.sort(z[near])).max(axis=1)
