@@ -5,13 +5,26 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from krigo import GaussianProcessRegressor, Kriging, bootstrap
+from krigo import GaussianProcessRegressor, Kriging, _core, bootstrap
 from krigo._analysis.bootstrap import _Resampler
 from support import KERNELS, close, sample, surface
 
 X, y, Q = sample()
 NOISE = np.linspace(0, 0.3, len(y))
 FIXED = {"standardize": False, "optimize": False}
+
+
+def times_drawn(seeds, n):
+    noises = _core.resampled_noises(seeds.start, len(seeds), np.ones(n), np.zeros(n))
+    return np.rint(1 / noises).astype(int)
+
+
+def test_resamples_are_multinomial():
+    counts = times_drawn(range(20_000), 7)
+    assert np.all(counts.sum(axis=1) == 7)
+    np.testing.assert_allclose(counts.mean(axis=0), 1, atol=0.03)
+    np.testing.assert_allclose(np.cov(counts.T), np.eye(7) - 1 / 7, atol=0.04)
+    assert abs(np.corrcoef(counts[1:, 0], counts[:-1, 0])[0, 1]) < 0.03
 
 
 @pytest.mark.parametrize(
@@ -24,10 +37,9 @@ FIXED = {"standardize": False, "optimize": False}
 )
 def test_a_resample_equals_a_fit_on_the_drawn_rows(model):
     process = clone(model).fit(X, y, NOISE)._fitted
-    predictions = _Resampler(process.model, process.method, Q, refit=False)((7, 0, 3))
-    for rows, mean in zip(
-        np.random.default_rng([7, 0]).integers(60, size=(3, 60)), predictions, strict=True
-    ):
+    predictions = _Resampler(process.model, process.method, Q, refit=False)(range(7, 10))
+    for counts, mean in zip(times_drawn(range(7, 10), 60), predictions, strict=True):
+        rows = np.repeat(np.arange(60), counts)
         close(mean[:, 0], clone(model).fit(X[rows], y[rows], NOISE[rows]).predict(Q))
 
 

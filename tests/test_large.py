@@ -274,15 +274,12 @@ def test_the_rows_beside_a_noisy_step_are_no_errors():
     assert [*Kriging().fit(X, y).outliers_] == [*wrong]
 
 
-def test_errors_in_a_line_beside_a_noisy_step_are_listed(request):
+def test_errors_in_a_line_beside_a_noisy_step_are_listed():
     X = R(0).random((2500, 2))
     y = (X @ [1, 0.3] > 0.6) + X[:, 1] ** 2 + R(1).normal(0, 0.05, 2500)
     X[:5, 0] = 0.9
     y[:5] = X[:5, 1] ** 2 + 1.6
-    outliers = Kriging().fit(X, y).outliers_
-    assert len(outliers[5:]) < len(X) / 1000
-    known_shortfall(request, "local detail takes them for a ridge")
-    assert [*outliers] == [*range(5)]
+    assert [*Kriging().fit(X, y).outliers_] == [*range(5)]
 
 
 def test_small_regions_keep_their_own_detail_beside_gross_errors(tmp_path):

@@ -65,7 +65,7 @@ inline Index stripe_count(const Lists& blocks, Index rank) {
 
 // Adds the `size` doubles at sums(stripe) to those of the first stripe, in order.
 template <class Sums>
-void gather_stripes(Index stripes, Index size, Sums sums) {
+void sum_stripes(Index stripes, Index size, Sums sums) {
     parallel_runs(size, 20 * static_cast<double>(stripes), [&](Range run) {
         for (Index stripe = 1; stripe < stripes; ++stripe)
             add_scaled(sums(0) + run.begin, 1, sums(stripe) + run.begin, run.size());

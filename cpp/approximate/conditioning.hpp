@@ -21,7 +21,7 @@ inline bool add_blocks(const Problem& problem, const Lists& blocks, const Basis&
         log_dets[stripe] += log_determinant(*system.C);
     };
     if (!for_each_block_of(problem, blocks, basis, stripes, add)) return false;
-    gather_stripes(stripes, grams[0].size(), [&](Index k) { return grams[k].panel(0); });
+    sum_stripes(stripes, grams[0].size(), [&](Index k) { return grams[k].panel(0); });
     if (solution.rows == 0) solution.gram = Matrix(size, size);
     for (Index i = 0; i < size; ++i)
         for (Index k = 0; k <= i; ++k) solution.gram(i, k) -= grams[0](i, k);

@@ -69,11 +69,11 @@ private:
         Sums& total = stripes_.front();
         const Index count = std::ssize(stripes_);
         for (Matrix Sums::* part : {&Sums::t, &Sums::gradient})
-            gather_stripes(count, std::ssize((total.*part).values),
-                           [&](Index k) { return (stripes_[k].*part).row(0); });
+            sum_stripes(count, std::ssize((total.*part).values),
+                        [&](Index k) { return (stripes_[k].*part).row(0); });
         for (Panels Sums::* part : {&Sums::VH, &Sums::minus_ee, &Sums::minus_eU})
-            gather_stripes(count, (total.*part).size(),
-                           [&](Index k) { return (stripes_[k].*part).panel(0); });
+            sum_stripes(count, (total.*part).size(),
+                        [&](Index k) { return (stripes_[k].*part).panel(0); });
         return total;
     }
 

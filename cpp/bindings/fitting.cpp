@@ -1,5 +1,6 @@
 // Problems: from data and a kernel to solutions and likelihoods.
 #include "bindings/convert.hpp"
+#include "model/resample.hpp"
 
 namespace krigo::bindings {
 namespace {
@@ -111,9 +112,18 @@ private:
     Layout layout_;
 };
 
+py::array resamples(std::uint64_t first, Index count, py::handle total, py::handle learned) {
+    Keeper keep;
+    const Input totals = keep(total), parts = keep(learned, totals.rows);
+    py::array_t<double> out({count, totals.rows});
+    without_gil([&, view = view_of<double>(out)] { resampled_noises(first, totals, parts, view); });
+    return out;
+}
+
 } // namespace
 
 void bind_fitting(py::module_& module) {
+    module.def("resampled_noises", resamples, "first"_a, "count"_a, "total"_a, "learned"_a);
     py::class_<OwnedProblem>(module, "Problem")
         .def(py::init<py::handle, py::handle, py::handle, py::handle, py::handle, bool>(),
              "kernel"_a, "X"_a, "y"_a, "noise"_a = 0.0, "trend"_a = py::none(),

@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state, check_scalar
 from krigo._analysis.view import require_process
 from krigo._base.memory import require_memory
 from krigo._base.tasks import map_tasks
-from krigo._base.typing import Floats, Indices, Rows, Seed
+from krigo._base.typing import Floats, Rows, Seed
 from krigo._estimators.methods import by_target
 from krigo._model.data import Model
 from krigo._model.jitter import with_least_jitter
@@ -23,7 +23,7 @@ from krigo._process.mixture import Mixture
 from krigo._process.process import Method, Process
 from krigo._search.refit import Refit
 
-_BATCH = 50  # resamples in a task; fixed, so that the result does not depend on the workers
+_BATCH = 50  # resamples in a task
 _SCORES = np.linspace(-4, 4, 17)  # normal ones, in which a quantile is nearly linear
 
 
@@ -116,12 +116,13 @@ def bootstrap(
     fitted, queries = require_process(model)._model_and_queries(X)
     size = 2 * (n_resamples + len(_SCORES)) * len(queries) * fitted.targets
     require_memory(size, "Holding these predictions", "Ask for fewer resamples or rows.")
-    seed = int(check_random_state(random_state).randint(2**31))
+    seed = int(check_random_state(random_state).randint(2**31)) << 32
 
     def resample(process: Process, first: int, end: int) -> Floats:
+        seeds = range(seed + first, seed + end)
         means = map_tasks(
             _Resampler(process.model, process.method, queries, refit),
-            [(seed, i, min(_BATCH, end - i)) for i in range(first, end, _BATCH)],
+            [seeds[i : i + _BATCH] for i in range(0, len(seeds), _BATCH)],
             n_jobs=n_jobs,
             side_by_side=process.rows <= EXACT_SEARCH_ROWS and process.model.kernel.native,
             label=f"Resampling, {_BATCH} at a time" if verbose else None,
@@ -159,21 +160,20 @@ class _Resampler:
         if self._refit:
             self._originals = originals(model.data, sites(model.data.X))
 
-    def __call__(self, batch: tuple[int, int, int]) -> Floats:
-        """Predictions of shape (resamples, rows, targets)."""
-        seed, first, count = batch
-        n = len(self._model.data.X)
-        draws = np.random.default_rng([seed, first]).integers(n, size=(count, n))
-        draws += n * np.arange(count)[:, None]
-        counts = np.bincount(draws.ravel(), minlength=count * n).reshape(count, n)
+    def __call__(self, seeds: range) -> Floats:
+        """A resample for each seed. The predictions have the shape (seeds, rows, targets)."""
         if self._refit is None:
-            return self._predict(self._model, counts)
-        models = (self._refit(np.unique(self._originals[each > 0])) for each in counts)
-        return np.concatenate([*map(self._predict, models, counts[:, None], strict=True)])
+            return self._predict(self._model, seeds)
+        kernel, data, _, _ = self._model
+        drawn = np.isfinite(data.noise.resampled(kernel, data.X, seeds))
+        models = (self._refit(np.unique(self._originals[each])) for each in drawn)
+        return np.concatenate(
+            [self._predict(model, seeds[k : k + 1]) for k, model in enumerate(models)]
+        )
 
-    def _predict(self, model: Model, counts: Indices) -> Floats:
+    def _predict(self, model: Model, seeds: range) -> Floats:
         def attempt(jittered: Model) -> Floats:
-            shared = jittered.data.noise.averaged(counts, model.kernel, model.data.X)
-            return self._method.subset_means(model, shared.known, self._queries)
+            noises = jittered.data.noise.resampled(model.kernel, model.data.X, seeds)
+            return self._method.subset_means(model, noises, self._queries)
 
         return with_least_jitter(attempt, model)

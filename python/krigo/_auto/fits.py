@@ -199,7 +199,9 @@ class Fit:
         )
 
 
-def fit(hypothesis: Hypothesis, evidence: Evidence, starts: Sequence[Values]) -> Fit | None:
+def fit(
+    hypothesis: Hypothesis, evidence: Evidence, starts: Sequence[Values], is_last: bool = False
+) -> Fit | None:
     """None if the covariance factorises from no start."""
-    mode = Posterior(hypothesis, evidence, starts[0]).mode(starts)
+    mode = Posterior(hypothesis, evidence, starts[0]).mode(starts, is_last)
     return Fit(mode) if mode else None

@@ -11,7 +11,7 @@ import numpy as np
 from krigo._auto.acceptance import CLEAR, is_hopeless
 from krigo._auto.boxes import crowded_box
 from krigo._auto.fits import Fit, fit
-from krigo._auto.outliers import off_edges
+from krigo._auto.outliers import company, off_edges
 from krigo._base.typing import Indices
 from krigo._search.posterior import Values
 from krigo.kernels._structure import Box, Inputs, Key, Structure
@@ -96,8 +96,17 @@ def _with_detail(
     s = replace(s, boxes=(*s.boxes, *(each.box for each in crowds)), local=inputs)
     rows = np.concatenate([each.rows for each in crowds])
     found = _fitted(base, s, rows, [fine, broad])
-    wanted = _log_miss(base, rows) - max(_SHRINKING, CLEAR / len(rows))
-    return found if found and _log_miss(found, rows) < wanted else None
+    return found if found and _has_smaller_misses(found, base, rows) else None
+
+
+def _has_smaller_misses(found: Fit, base: Fit, rows: Indices) -> bool:
+    """A miss counts as far as a neighbour shares it: lone errors make no region."""
+    near = company(base, rows)
+    after, before = (
+        np.nanmean(np.minimum(sizes[rows], sizes[near].max(axis=1)))
+        for sizes in (np.abs(found.misses), np.abs(base.misses))
+    )
+    return bool(after < before * np.exp(-max(_SHRINKING, CLEAR / len(rows))))
 
 
 def _instead_of_noise(base: Fit, s: Structure, inputs: Inputs) -> Fit | None:

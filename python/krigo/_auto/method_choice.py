@@ -102,7 +102,7 @@ def _probes(process: ApproximateProcess) -> Floats:
     start, end = rng.integers(len(X), size=(2, _PROBES))
     size, near = process.method.size, slice(_PROBES // 4, None)
     end[near] = np.minimum(start[near] // size * size + end[near] % size, len(X) - 1)
-    return between(process.model.kernel, X[start], X[end])
+    return between(X[start], X[end], process.model.kernel.categories)
 
 
 def _ever_finer(model: Model) -> Iterator[ApproximateProcess]:

@@ -162,16 +162,20 @@ def _points(current: Fit) -> Floats:
     return np.asarray(X / np.clip(scales / scales.min(), 1, 4))
 
 
+def company(current: Fit, rows: Indices) -> Indices:
+    """The two nearest rows of each."""
+    points = _points(current)
+    return np.asarray(KDTree(points).query(points[rows], 3)[1][:, 1:])
+
+
 def _scattered(current: Fit, rows: Indices, signs: Floats) -> Indices:
     """Errors fall independently. Suspects that keep each other's company are a feature instead."""
     X = current.evidence.data.X
     if len(rows) < 2:
         return rows
-    points = _points(current)
-    near = KDTree(points).query(points[rows], 3)[1][:, 1:]
     side = np.zeros(len(X))
     side[rows] = signs
-    accompanied = (side[near] == signs[:, None]).any(axis=1)
+    accompanied = (side[company(current, rows)] == signs[:, None]).any(axis=1)
     chance = 2 * (np.array([np.sum(signs == sign) for sign in signs]) - 1).mean() / (len(X) - 1)
     # Company is mutual, so about half of the cases are independent.
     is_chance = (

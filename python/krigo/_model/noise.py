@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from krigo import _core
 from krigo._base.typing import Floats, Indices, Rows
 from krigo.kernels._resolved import Resolved
 
@@ -35,14 +36,13 @@ class Noise(NamedTuple):
     def total(self, kernel: Resolved, X: Rows) -> Floats:
         return self.learned(kernel, X) + self.beside_kernel
 
-    def averaged(self, counts: Indices, kernel: Resolved, X: Rows) -> Self:
-        """That of the means of `counts` observations of each row; infinite where there are none."""
+    def resampled(self, kernel: Resolved, X: Rows, seeds: range) -> Floats:
+        """The known noise that stands for each seed's resample, (seeds, n). A row that is drawn c
+        times has 1 / c of its total, so it is infinite where the row is not drawn."""
         learned = self.learned(kernel, X)
-        total = learned + self.beside_kernel + np.finfo(float).tiny  # 0 / 0 would not be infinite
-        with np.errstate(divide="ignore"):
-            known = total / counts
-        known -= learned
-        return type(self)(known)
+        return _core.resampled_noises(
+            seeds.start, len(seeds), learned + self.beside_kernel, learned
+        )
 
     def take(self, rows: Indices) -> Self:
         return self._replace(known=self.known[rows])

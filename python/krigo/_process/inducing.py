@@ -1,6 +1,6 @@
 """The global part of the approximation: the choice of inducing points."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,10 +33,10 @@ def whole_panels(count: float) -> int:
     return int(np.ceil(count / _core.panel)) * _core.panel
 
 
-def between(kernel: Resolved, start: Floats, end: Floats) -> Floats:
+def between(start: Floats, end: Floats, categories: Sequence[int]) -> Floats:
     """Halfway, but for the categories."""
     points = start / 2 + end / 2
-    points[:, kernel.categories] = start[:, kernel.categories]
+    points[:, categories] = start[:, categories]
     return points
 
 
@@ -61,7 +61,8 @@ def negligible(kernel: Resolved, data: Data, rank: int) -> float:
 
 def off_rows(kernel: Resolved, X: Floats, count: int, seed: int) -> Floats:
     """Points between two rows, which may lie in a gap."""
-    return between(kernel, *X[np.random.default_rng(seed).integers(len(X), size=(2, count))])
+    start, end = X[np.random.default_rng(seed).integers(len(X), size=(2, count))]
+    return between(start, end, kernel.categories)
 
 
 def broad_terms(kernel: Resolved, X: Floats) -> tuple[int, ...]:

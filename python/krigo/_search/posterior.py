@@ -31,7 +31,7 @@ from krigo.kernels._structured import StructuredKernel
 
 type Values = Mapping[Key, float]
 _TOLERANCE = 0.03  # log density that a converged search may leave unclaimed
-_ROUGHLY, _LOOSELY = 0.1, 1.0  # the same in a validation, and on large data
+_ROUGHLY, _LOOSELY = 0.1, 1.0  # the same in a validation, and while large data compare fits
 _MARGIN = 3.0
 _LOG_REACH = 3.0  # so that the mean stays sane far from the data
 _TIED = 0.15  # of the rows
@@ -130,12 +130,11 @@ class Posterior:
         likelihood = system.likelihood(*response_range(self.data.y) if self._bends else ())
         return _core.PosteriorDensity(likelihood, self.prior)
 
-    def mode(self, starts: Sequence[Values]) -> Mode | None:
+    def mode(self, starts: Sequence[Values], is_last: bool = False) -> Mode | None:
         """The highest that these starts lead to; None if none of them factorises."""
         density, thetas = self.density(), np.array([*map(self.prior.start, starts)])
-        runs = density.maximize(
-            thetas, self.prior.bounds, _LOOSELY if self.layout else _TOLERANCE, _MARGIN
-        )
+        tolerance = _LOOSELY if self.layout and not is_last else _TOLERANCE
+        runs = density.maximize(thetas, self.prior.bounds, tolerance, _MARGIN)
         best = max(runs, key=lambda run: run.value)
         try:
             normal = density.laplace(best.theta)

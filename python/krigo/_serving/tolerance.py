@@ -12,6 +12,7 @@ from krigo._base.typing import Floats, Rows
 from krigo._model.units import InputMap, ResponseMap
 from krigo._process.approximate import CELL_SIZES, RANKS, Approximation
 from krigo._process.exact import ExactProcess
+from krigo._process.inducing import between
 from krigo._process.outputs import checked_outputs, in_precision
 from krigo._process.process import Process
 from krigo._process.protocol import LATENT, MEAN_ONLY, NOISY, Predict, Predictive
@@ -145,5 +146,5 @@ def _points(model: Predictive, categories: Sequence[int], seed: int) -> Floats:
     fourth = X[_core.nearest_rows(X, scales, X, min(5, len(X)))[:, -1]]
     isolated = np.argsort(-np.linalg.norm((X - fourth) / scales, axis=1))[: len(X) // 30 + 1]
     some = np.random.default_rng(seed).integers(len(X), size=2 * _TYPICAL)
-    near = np.where(np.isin(range(X.shape[1]), categories), X[some], X[some] / 2 + fourth[some] / 2)
+    near = between(X[some], fourth[some], categories)
     return np.vstack([probes(X, categories, seed), probes(X[isolated], categories, seed), near])
