@@ -75,6 +75,17 @@ def test_nothing_jumps_at_a_switch(n, method):
     assert after == pytest.approx(before, rel=0.05)
 
 
+@pytest.mark.parametrize(("kernel", "inputs", "nu"), [("auto", 3, 0.5), ("Matern 3/2", 5, 1.5)])
+def test_the_noise_of_a_rough_field_is_that_of_the_exact_fit(kernel, inputs, nu):
+    X = R(0).random((2600, inputs))
+    y = np.linalg.cholesky(Matern(0.7, nu=nu)(X)) @ R(1).standard_normal(2600) + R(2).normal(
+        0, 0.2, 2600
+    )
+    model = Kriging(kernel).fit(X, y)
+    exact = Kriging(model.kernel_, method="exact", n_starts=1).fit(X, y)
+    assert model.noise_variance_**0.5 == pytest.approx(exact.noise_variance_**0.5, rel=0.05)
+
+
 def test_holes_sampled_ever_more_finely():
     waves, phases = (
         R(0).normal(size=(3, 1000)) / np.sqrt(R(1).chisquare(1, 1000)) * 2,

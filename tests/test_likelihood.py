@@ -71,6 +71,19 @@ def test_the_approximation(kernel, restricted, size):
     close(gradient, differences(lambda t: function.evaluate(t, 0)[0], kernel.theta, 1e-4), 1e-5)
 
 
+def test_crossed_blocks():
+    kernel, inducing = C(2.0) * Matern(0.3, nu=0.5) + White(0.1), Inducing(X[:24])
+    first, second = (Lists.runs(np.arange(50), size) for size in (10, 25))
+    common = Lists(np.arange(50), np.array([0, 10, 20, 25, 30, 40, 50]))
+    crossed, *parts = (
+        likelihood(resolve(kernel), data(), Layout(inducing, *blocks))
+        for blocks in ((first, second), (first,), (second,), (common,))
+    )
+    value, gradient, _ = crossed.evaluate(kernel.theta, 2)
+    close(value, np.dot([1, 0.5, -0.5], [each.evaluate(kernel.theta, 0)[0] for each in parts]))
+    close(gradient, differences(lambda t: crossed.evaluate(t, 0)[0], kernel.theta, 1e-4), 1e-5)
+
+
 def test_broad_and_fine_terms_have_inducing_points_of_their_own():
     broad, fine = C(2.0) * RBF(2.0), C(0.5) * Matern(0.2, nu=0.5)
     kernel, Z = C(1.5) * (fine + broad) + White(0.1), sample(48, seed=1)[0]

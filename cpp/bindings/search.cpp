@@ -1,6 +1,7 @@
 // Likelihoods and posterior densities of hyperparameters: their values, optima and draws.
 #include <pybind11/stl.h>
 
+#include "approximate/crossed.hpp"
 #include "bindings/convert.hpp"
 
 namespace krigo::bindings {
@@ -59,6 +60,13 @@ std::unique_ptr<PosteriorDensity> with_prior(Likelihood& likelihood, py::handle 
     return std::make_unique<PosteriorDensity>(likelihood, std::move(result));
 }
 
+std::unique_ptr<CrossedLikelihood> crossed(Likelihood& first, Likelihood& second,
+                                           Likelihood& common) {
+    require(first.size() == second.size() && first.size() == common.size(),
+            "The likelihoods do not share theta.");
+    return std::make_unique<CrossedLikelihood>(first, second, common);
+}
+
 Laplace laplace(PosteriorDensity& density, const Contiguous<double>& mode) {
     require(mode.size() == density.size(), "The mode does not match theta.");
     return without_gil([&, theta = span_of(mode)] { return engine().laplace(density, theta); });
@@ -83,6 +91,9 @@ void bind_search(py::module_& module) {
     py::class_<Likelihood>(module, "Likelihood")
         .def("evaluate", evaluate)
         .def("maximize", maximize);
+    py::class_<CrossedLikelihood, Likelihood>(module, "CrossedLikelihood")
+        .def(py::init(&crossed), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
+             py::keep_alive<1, 4>());
     py::class_<Optimum>(module, "Optimum")
         .def_property_readonly("theta",
                                [](const Optimum& self) {

@@ -57,6 +57,9 @@ class Likelihood:
         self, starts: Floats, bounds: Floats, tolerance: float, margin: float, /
     ) -> list[Optimum]: ...
 
+class CrossedLikelihood(Likelihood):
+    def __init__(self, first: Likelihood, second: Likelihood, common: Likelihood, /) -> None: ...
+
 class Laplace:
     log_evidence: float
     parameters: float

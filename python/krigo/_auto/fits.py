@@ -199,9 +199,7 @@ class Fit:
         )
 
 
-def fit(
-    hypothesis: Hypothesis, evidence: Evidence, starts: Sequence[Values], is_last: bool = False
-) -> Fit | None:
+def fit(hypothesis: Hypothesis, evidence: Evidence, starts: Sequence[Values]) -> Fit | None:
     """None if the covariance factorises from no start."""
-    mode = Posterior(hypothesis, evidence, starts[0]).mode(starts, is_last)
+    mode = Posterior(hypothesis, evidence, starts[0]).mode(starts)
     return Fit(mode) if mode else None

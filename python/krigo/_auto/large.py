@@ -148,7 +148,7 @@ class LargeSearch:
                 best = _at(best, everyone, rows)
             best = _at(best, everyone, upheld(best))
         evidence = self._on(model, samples.refining(self.neighbors))
-        refined = fit(best.hypothesis_for(evidence), evidence, [best.values], is_last=True) or best
+        refined = fit(best.hypothesis_for(evidence), evidence, [best.values]) or best
         judged = _at(refined, everyone, best.hypothesis_for(everyone).outliers)
         final = _at(refined, everyone, off_edges(judged, upheld(judged)), is_final=True)
         final.log_evidence = refined.log_evidence

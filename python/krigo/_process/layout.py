@@ -52,18 +52,29 @@ class Lists(NamedTuple):
         starts = self.bounds[:-1][(places == 0) | (runs % every > 0)]
         return self._replace(bounds=np.append(starts, len(self.rows)))
 
+    def take(self, rows: Indices) -> Self:
+        """For the data that has these rows alone, if each row is in exactly one list."""
+        numbers = np.full(len(self.rows), -1)
+        numbers[rows] = np.arange(len(rows))
+        kept = (own := numbers[self.rows]) >= 0
+        return type(self)(own[kept], np.unique(np.append(0, kept.cumsum())[self.bounds]))
+
+    def intersections(self, other: Self) -> Self:
+        """Of two partitions of the same rows."""
+        pairs, owners = np.unique(self.labels * len(self.rows) + other.labels, return_inverse=True)
+        return self.of_pairs(owners, np.arange(len(owners)), len(pairs))
+
 
 class Layout(NamedTuple):
+    """`crossing` blocks give a likelihood back what the first lose at their borders."""
+
     inducing: Inducing
     blocks: Lists
+    crossing: Lists | None = None
 
     def take(self, rows: Indices) -> Self:
-        """For the data that has these rows alone."""
-        numbers = np.full(len(self.blocks.rows), -1)
-        numbers[rows] = np.arange(len(rows))
-        kept = (own := numbers[self.blocks.rows]) >= 0
-        bounds = np.unique(np.append(0, kept.cumsum())[self.blocks.bounds])
-        return self._replace(blocks=Lists(own[kept], bounds))
+        crossing = self.crossing and self.crossing.take(rows)
+        return self._replace(blocks=self.blocks.take(rows), crossing=crossing)
 
 
 def metric(kernel: Resolved, X: Rows) -> Floats:
@@ -81,3 +92,9 @@ def metric(kernel: Resolved, X: Rows) -> Floats:
 
 def blocks(X: Floats, scales: Floats, size: int) -> Lists:
     return Lists.runs(_core.compact_order(X, scales, size), size)
+
+
+def oblique_blocks(X: Floats, scales: Floats, size: int) -> Lists:
+    """Their borders cross those of `blocks`. With one input only another size can do that."""
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((len(scales),) * 2))[0]
+    return blocks(np.einsum("ij,jk->ik", X / scales, turn), np.ones(len(scales)), size)

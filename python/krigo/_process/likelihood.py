@@ -22,7 +22,7 @@ def problem(
     noise = data.noise.beside_kernel
     system = _core.Problem(description, X, data.y, noise, data.trend, data.restricted)
     if layout is not None:
-        system.lay_out(*layout)
+        system.lay_out(layout.inducing, layout.blocks)
     return system
 
 
@@ -69,7 +69,20 @@ def likelihood(
         require_exact_memory(len(data.X), 2)
         if not kernel.serves_any_theta:
             return TabulatedLikelihood(kernel, data)
-    return problem(kernel, data, layout=layout).likelihood()
+    return native_likelihood(kernel, data, layout)
+
+
+def native_likelihood(
+    kernel: Resolved, data: Data, layout: Layout | None, bending: tuple[float, ...] = ()
+) -> _core.Likelihood:
+    """With the range of a `bending`, theta ends in its strength."""
+    if layout is None or layout.crossing is None:
+        return problem(kernel, data, layout=layout).likelihood(*bending)
+    inducing, first, second = layout
+    layouts = (Layout(inducing, each) for each in (first, second, first.intersections(second)))
+    return _core.CrossedLikelihood(
+        *(native_likelihood(kernel, data, each, bending) for each in layouts)
+    )
 
 
 class Loss:

@@ -23,7 +23,7 @@ from krigo._model.transform import (
 from krigo._process.approximate import Approximation
 from krigo._process.inducing import broad_terms, inducing_points
 from krigo._process.layout import Layout
-from krigo._process.likelihood import problem
+from krigo._process.likelihood import native_likelihood
 from krigo._search.priors import Prior
 from krigo.kernels._resolved import resolve
 from krigo.kernels._structure import Key, Structure
@@ -31,7 +31,7 @@ from krigo.kernels._structured import StructuredKernel
 
 type Values = Mapping[Key, float]
 _TOLERANCE = 0.03  # log density that a converged search may leave unclaimed
-_ROUGHLY, _LOOSELY = 0.1, 1.0  # the same in a validation, and while large data compare fits
+_ROUGHLY, _LOOSELY = 0.1, 1.0  # the same in a validation or on crossed blocks; on plain ones
 _MARGIN = 3.0
 _LOG_REACH = 3.0  # so that the mean stays sane far from the data
 _TIED = 0.15  # of the rows
@@ -126,14 +126,13 @@ class Posterior:
         layout = self.layout
         if rows is not None:
             data, layout = data.take(rows), layout and layout.take(rows)
-        system = problem(kernel, data, layout=layout)
-        likelihood = system.likelihood(*response_range(self.data.y) if self._bends else ())
-        return _core.PosteriorDensity(likelihood, self.prior)
+        bending = response_range(self.data.y) if self._bends else ()
+        return _core.PosteriorDensity(native_likelihood(kernel, data, layout, bending), self.prior)
 
-    def mode(self, starts: Sequence[Values], is_last: bool = False) -> Mode | None:
+    def mode(self, starts: Sequence[Values]) -> Mode | None:
         """The highest that these starts lead to; None if none of them factorises."""
         density, thetas = self.density(), np.array([*map(self.prior.start, starts)])
-        tolerance = _LOOSELY if self.layout and not is_last else _TOLERANCE
+        tolerance = (_ROUGHLY if self.layout.crossing else _LOOSELY) if self.layout else _TOLERANCE
         runs = density.maximize(thetas, self.prior.bounds, tolerance, _MARGIN)
         best = max(runs, key=lambda run: run.value)
         try:

@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from krigo import _core
 from krigo._base.data import spans
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model
 from krigo._model.units import InputMap
 from krigo._process.approximate import Approximation
-from krigo._process.inducing import inducing_points
-from krigo._process.layout import Layout, Lists, blocks, metric
+from krigo._process.inducing import inducing_points, unexplained_rows
+from krigo._process.layout import Layout, Lists, blocks, metric, oblique_blocks
+
+_CROSSED = 240  # rows in a block: smaller ones have such slivers in common that they overcorrect
 
 
 class Effort(NamedTuple):
@@ -18,6 +21,7 @@ class Effort(NamedTuple):
 
     method: Approximation
     flops: float
+    may_cross: bool = False
 
     def rows(self, rank: int) -> int:
         size = self.method.size
@@ -33,7 +37,7 @@ def comparing(neighbors: int | None) -> Effort:
 
 def refining(neighbors: int | None) -> Effort:
     """For its winner."""
-    return Effort(Approximation(144, neighbors or 96), 8e9)
+    return Effort(Approximation(144, neighbors or 96), 8e9, may_cross=True)
 
 
 class Sample(NamedTuple):
@@ -57,12 +61,19 @@ def even_blocks(X: Floats, rows: int, size: int = 240, scales: Floats | None = N
 
 
 def sample(model: Model, effort: Effort) -> Sample:
-    """Blocks that are compact in the kernel's length scales; more of them if the rank is low."""
+    """Blocks that are compact in the kernel's length scales; more of them if the rank is low.
+
+    If they have all the rows, and the inducing points leave much to them, they may be crossed.
+    """
     kernel, data, method = model.kernel, model.data, effort.method
-    inducing = inducing_points(kernel, data, method.rank)
-    rows = even_blocks(data.X, effort.rows(len(inducing)), method.size, metric(kernel, data.X))
+    inducing, scales = inducing_points(kernel, data, method.rank), metric(kernel, data.X)
+    rows = even_blocks(data.X, effort.rows(len(inducing)), method.size, scales)
     if len(rows) < len(data.y):
         inducing = inducing_points(kernel, data.take(rows), len(inducing))
+    elif effort.may_cross and 2 * len(unexplained_rows(kernel, inducing, data)) > len(rows):
+        size = max(method.size, _CROSSED)
+        crossed = blocks(data.X, scales, size), oblique_blocks(data.X, scales, size + _core.panel)
+        return Sample(np.arange(len(rows)), Layout(inducing, *crossed))
     return Sample(rows, Layout(inducing, Lists.runs(np.arange(len(rows)), method.size)))
 
 
