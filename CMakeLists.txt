@@ -9,7 +9,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # it would mix the instruction sets
 
 set(KRIGO_SANITIZE "" CACHE STRING "Value of -fsanitize, such as address,undefined")
-set(KRIGO_ISA "" CACHE STRING "The one instruction set that will run; the others are built hastily")
+set(KRIGO_SANITIZE_ISA "" CACHE STRING "The one engine to sanitise; the others then build quickly")
 option(KRIGO_CORE_CHECK "Build the stand-alone check of the core instead of the module" OFF)
 
 if(KRIGO_CORE_CHECK)
@@ -68,7 +68,7 @@ function(add_engine isa)
   target_compile_definitions(${isa} PRIVATE KRIGO_ISA=${isa} KRIGO_ISA_NAME="${isa}"
                                             KRIGO_ENGINE=${isa}_engine)
   target_compile_options(${isa} PRIVATE ${ARGN} $<$<CXX_COMPILER_ID:GNU>:-fwhole-program>)
-  if(KRIGO_ISA AND NOT KRIGO_ISA STREQUAL isa)
+  if(KRIGO_SANITIZE_ISA AND NOT KRIGO_SANITIZE_ISA STREQUAL isa)
     target_compile_options(${isa} PRIVATE -O0 -fno-sanitize=all)
   endif()
   set(CORE ${CORE} $<TARGET_OBJECTS:${isa}> PARENT_SCOPE)

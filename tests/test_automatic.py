@@ -92,6 +92,14 @@ def test_gross_errors_beyond_the_rows_of_the_search():
     assert model.outliers_.tolist() == [*range(0, 900, 100)]
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_gross_errors_among_replicates(first):
+    X = np.repeat(R(0).random((100, 2)), 2, axis=0)
+    y = f(X) + R(1).normal(0, 0.05, 200)
+    y[first::30] += 2
+    assert Kriging().fit(X, y).outliers_.tolist() == [*range(first, 200, 30)]
+
+
 @pytest.mark.parametrize(("n", "d", "width"), [(100, 1, 0.01), (300, 2, 0.04), (200, 1, 0.005)])
 def test_a_narrow_peak_is_kept(n, d, width):
     X = R(0).random((n, d))

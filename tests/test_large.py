@@ -75,7 +75,9 @@ def test_nothing_jumps_at_a_switch(n, method):
     assert after == pytest.approx(before, rel=0.05)
 
 
-@pytest.mark.parametrize(("kernel", "inputs", "nu"), [("auto", 3, 0.5), ("Matern 3/2", 5, 1.5)])
+@pytest.mark.parametrize(
+    ("kernel", "inputs", "nu"), [("auto", 3, 0.5), ("Matern 3/2", 5, 1.5), ("auto", 1, 0.5)]
+)
 def test_the_noise_of_a_rough_field_is_that_of_the_exact_fit(kernel, inputs, nu):
     X = R(0).random((2600, inputs))
     y = np.linalg.cholesky(Matern(0.7, nu=nu)(X)) @ R(1).standard_normal(2600) + R(2).normal(

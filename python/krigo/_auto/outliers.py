@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.stats import binom
 
+from krigo._auto.acceptance import CLEAR
 from krigo._auto.fits import ERROR_RATE, Fit, fit
 from krigo._base.typing import Floats, Indices
 from krigo._process.exact import ExactProcess
@@ -12,7 +13,6 @@ from krigo._search.posterior import Values
 
 _MOST = 0.15  # of the rows
 _ROUNDS = 5
-_CLEAR = 3.0  # log odds
 _GROSS = 0.05  # of the response's std
 _APART = 4.0  # times the largest miss of a clean row
 _AROUND = 12  # neighbours
@@ -146,12 +146,12 @@ class _Judge:
         odds, sizes, kept, bar = self._odds(), self._sizes(), self._kept, 0.0
         for _ in range(_ROUNDS):
             bar = max(
-                float(np.log(ERROR_RATE * len(odds) / (np.sum(odds > bar + _CLEAR) + 0.05))), 0
+                float(np.log(ERROR_RATE * len(odds) / (np.sum(odds > bar + CLEAR) + 0.05))), 0
             )
         worst = np.zeros(len(odds))
         np.fmax.at(worst, labels, sizes[kept])
-        new = kept[(odds[kept] > bar + _CLEAR) & (sizes[kept] > worst[labels] / 2)]
-        self.out &= odds > bar + _CLEAR
+        new = kept[(odds[kept] > bar + CLEAR) & (sizes[kept] > worst[labels] / 2)]
+        self.out &= odds > bar + CLEAR
         self.out[
             new[np.argsort(-sizes[new], kind="stable")][: max(self._most - self.out.sum(), 0)]
         ] = True
@@ -163,9 +163,10 @@ def _points(current: Fit) -> Floats:
 
 
 def company(current: Fit, rows: Indices) -> Indices:
-    """The two nearest rows of each."""
+    """The two nearest other rows of each. Among replicates, a row need not come first itself."""
     points = _points(current)
-    return np.asarray(KDTree(points).query(points[rows], 3)[1][:, 1:])
+    near = KDTree(points).query(points[rows], 3)[1]
+    return np.where(near[:, 1:] == rows[:, None], near[:, :1], near[:, 1:])
 
 
 def _scattered(current: Fit, rows: Indices, signs: Floats) -> Indices:

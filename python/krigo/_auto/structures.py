@@ -73,6 +73,8 @@ class Explorer:
         if not self.plain.structure.noisy:
             return []
         alone = replace(self.plain.structure, family=None, inputs=())
+        if layout := evidence.layout:  # noise has no correlation to lose at a border
+            evidence = evidence._replace(layout=layout._replace(crossing=None))
         return [
             *filter(
                 None, [fit(self.plain._replace(structure=alone), evidence, [{Key("noise"): 0.0}])]

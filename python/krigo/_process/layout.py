@@ -10,6 +10,8 @@ from krigo._model.units import InputMap
 from krigo._process.inducing import Inducing
 from krigo.kernels._resolved import Resolved
 
+_MOST_TURNED = 16  # inputs; blocks are cut along no more
+
 
 class Lists(NamedTuple):
     """List i is rows[bounds[i]:bounds[i + 1]]."""
@@ -96,5 +98,7 @@ def blocks(X: Floats, scales: Floats, size: int) -> Lists:
 
 def oblique_blocks(X: Floats, scales: Floats, size: int) -> Lists:
     """Their borders cross those of `blocks`. With one input only another size can do that."""
-    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((len(scales),) * 2))[0]
-    return blocks(np.einsum("ij,jk->ik", X / scales, turn), np.ones(len(scales)), size)
+    points, turned = X / scales, np.argsort(scales, kind="stable")[:_MOST_TURNED]
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((len(turned),) * 2))[0]
+    points[:, turned] = np.einsum("ij,jk->ik", points[:, turned], turn)
+    return blocks(points, np.ones(len(scales)), size)

@@ -16,7 +16,7 @@ from krigo._search.starts import Landscape
 
 _SEARCH_ROWS = 600  # the most on which all the starts are tried
 _ROUNDS = 3
-_LOOSELY = 0.1  # log likelihood that a search on a sample may leave unclaimed
+_ROUGHLY = 0.1  # log likelihood that a search on a sample may leave unclaimed
 
 
 class Search(NamedTuple):
@@ -92,7 +92,7 @@ def _climbed(model: Model, bounds: Floats, effort: samples.Effort) -> Model:
     rows, layout = samples.sample(model, effort)
     some = model._replace(data=model.data.take(rows))
     return model.with_theta(
-        climb(some, Landscape(model).own[None], bounds, layout, _LOOSELY)[0].theta
+        climb(some, Landscape(model).own[None], bounds, layout, _ROUGHLY)[0].theta
     )
 
 

@@ -132,7 +132,9 @@ class Posterior:
     def mode(self, starts: Sequence[Values]) -> Mode | None:
         """The highest that these starts lead to; None if none of them factorises."""
         density, thetas = self.density(), np.array([*map(self.prior.start, starts)])
-        tolerance = (_ROUGHLY if self.layout.crossing else _LOOSELY) if self.layout else _TOLERANCE
+        tolerance = _TOLERANCE
+        if self.layout:
+            tolerance = _ROUGHLY if self.layout.crossing else _LOOSELY
         runs = density.maximize(thetas, self.prior.bounds, tolerance, _MARGIN)
         best = max(runs, key=lambda run: run.value)
         try:

@@ -17,7 +17,10 @@ _CROSSED = 240  # rows in a block: smaller ones have such slivers in common that
 
 
 class Effort(NamedTuple):
-    """The approximation of a likelihood, and the flops that one evaluation may take."""
+    """The approximation of a likelihood, and the flops that one evaluation may take.
+
+    Crossed blocks take about five times as many.
+    """
 
     method: Approximation
     flops: float

@@ -94,7 +94,7 @@ def _describe_component(component: Component, everyone: Indices) -> dict[str, An
 def _describe_method(process: Process) -> dict[str, Any]:
     if not isinstance(process, ApproximateProcess):
         return {"method": None, "layout": None}
-    inducing, blocks = process.layout
+    inducing, blocks, _ = process.layout
     return {
         "method": vars(process.method),
         "layout": {"inducing": vars(inducing), **blocks._asdict(), "laid_out": process.laid_out},
