@@ -165,7 +165,7 @@ def _points(current: Fit) -> Floats:
 def company(current: Fit, rows: Indices) -> Indices:
     """The two nearest other rows of each. Among replicates, a row need not come first itself."""
     points = _points(current)
-    near = KDTree(points).query(points[rows], 3)[1]
+    near: Indices = KDTree(points).query(points[rows], 3)[1]
     return np.where(near[:, 1:] == rows[:, None], near[:, :1], near[:, 1:])
 
 

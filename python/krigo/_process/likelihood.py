@@ -78,8 +78,10 @@ def native_likelihood(
     """With the range of a `bending`, theta ends in its strength."""
     if layout is None or layout.crossing is None:
         return problem(kernel, data, layout=layout).likelihood(*bending)
-    inducing, first, second = layout
-    layouts = (Layout(inducing, each) for each in (first, second, first.intersections(second)))
+    first, second = layout.blocks, layout.crossing
+    layouts = (
+        Layout(layout.inducing, each) for each in (first, second, first.intersections(second))
+    )
     return _core.CrossedLikelihood(
         *(native_likelihood(kernel, data, each, bending) for each in layouts)
     )

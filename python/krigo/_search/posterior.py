@@ -31,7 +31,8 @@ from krigo.kernels._structured import StructuredKernel
 
 type Values = Mapping[Key, float]
 _TOLERANCE = 0.03  # log density that a converged search may leave unclaimed
-_ROUGHLY, _LOOSELY = 0.1, 1.0  # the same in a validation or on crossed blocks; on plain ones
+_ROUGHLY, _LOOSELY = 0.1, 1.0  # the same in a validation, and on large data
+_FOR_EACH = 0.02  # and on crossed blocks, for each hyperparameter
 _MARGIN = 3.0
 _LOG_REACH = 3.0  # so that the mean stays sane far from the data
 _TIED = 0.15  # of the rows
@@ -134,7 +135,7 @@ class Posterior:
         density, thetas = self.density(), np.array([*map(self.prior.start, starts)])
         tolerance = _TOLERANCE
         if self.layout:
-            tolerance = _ROUGHLY if self.layout.crossing else _LOOSELY
+            tolerance = _FOR_EACH * thetas.shape[1] if self.layout.crossing else _LOOSELY
         runs = density.maximize(thetas, self.prior.bounds, tolerance, _MARGIN)
         best = max(runs, key=lambda run: run.value)
         try:

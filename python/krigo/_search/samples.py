@@ -10,9 +10,10 @@ from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model
 from krigo._model.units import InputMap
 from krigo._process.approximate import Approximation
-from krigo._process.inducing import inducing_points, unexplained_rows
+from krigo._process.inducing import inducing_points, unexplained
 from krigo._process.layout import Layout, Lists, blocks, metric, oblique_blocks
 
+_ROUGH = 1e-3  # of the response's variance: what the inducing points leave of a rough field
 _CROSSED = 240  # rows in a block: smaller ones have such slivers in common that they overcorrect
 
 
@@ -66,14 +67,16 @@ def even_blocks(X: Floats, rows: int, size: int = 240, scales: Floats | None = N
 def sample(model: Model, effort: Effort) -> Sample:
     """Blocks that are compact in the kernel's length scales; more of them if the rank is low.
 
-    If they have all the rows, and the inducing points leave much to them, they may be crossed.
+    If they have all the rows of a rough field, they may be crossed.
     """
     kernel, data, method = model.kernel, model.data, effort.method
     inducing, scales = inducing_points(kernel, data, method.rank), metric(kernel, data.X)
     rows = even_blocks(data.X, effort.rows(len(inducing)), method.size, scales)
     if len(rows) < len(data.y):
         inducing = inducing_points(kernel, data.take(rows), len(inducing))
-    elif effort.may_cross and 2 * len(unexplained_rows(kernel, inducing, data)) > len(rows):
+    elif effort.may_cross and np.median(unexplained(kernel, inducing, data.X)) > _ROUGH * np.var(
+        data.y
+    ):
         size = max(method.size, _CROSSED)
         crossed = blocks(data.X, scales, size), oblique_blocks(data.X, scales, size + _core.panel)
         return Sample(np.arange(len(rows)), Layout(inducing, *crossed))
