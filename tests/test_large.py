@@ -88,6 +88,14 @@ def test_the_noise_of_a_rough_field_is_that_of_the_exact_fit(kernel, inputs, nu)
     assert model.noise_variance_**0.5 == pytest.approx(exact.noise_variance_**0.5, rel=0.05)
 
 
+def test_gross_errors_are_not_taken_for_structure_too():
+    X = R(0).random((2100, 2))
+    y = np.linalg.cholesky(Matern(0.2, nu=0.5)(X)) @ R(1).standard_normal(2100)
+    y += R(2).normal(0, 0.1, 2100)
+    y[::210] += 4 * (-1) ** np.arange(10)
+    assert Kriging().fit(X, y).kernel_name_ == "Exponential (Matern 1/2) + outliers"
+
+
 def test_holes_sampled_ever_more_finely():
     waves, phases = (
         R(0).normal(size=(3, 1000)) / np.sqrt(R(1).chisquare(1, 1000)) * 2,

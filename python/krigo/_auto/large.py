@@ -47,11 +47,14 @@ class LargeSearch:
         ]
         plain = [*filter(None, explorer.run(steps, "Fitting a sample", evidence))] or [pilot]
         start = explorer.prepared(plain)
-        # A find of the subset must not imitate sites that the subset could not show.
+        # A find of the subset must not imitate its gross errors, nor sites that it could not show.
+        has_errors, sites = bool(leader(small).hypothesis.outliers), leader(start).structure.sites
         rich = [
             each
             for each in small
-            if not each.is_plain and each.structure.sites == leader(start).structure.sites
+            if not each.is_plain
+            and each.structure.sites == sites
+            and (each.hypothesis.outliers or not has_errors)
         ]
         rich.sort(key=attrgetter("log_evidence"))
         steps = [partial(self._carried, each, pilot) for each in rich[-_CARRIED:]]

@@ -155,8 +155,11 @@ class Process(Predictive):
         require_memory(len(X) ** 2 * len(variances), "This covariance", FEWER_ROWS)
         shared = self.standardized_covariance(X, noisy)
         result = np.empty((*shared.shape, len(variances)))
-        blocks = [*gen_batches(len(X), max(1, 2**19 // result[0].size))]
-        map_tasks(lambda i: np.multiply(shared[i, :, None], variances, out=result[i]), blocks)
+
+        def scale(rows: slice) -> None:
+            np.multiply(shared[rows, :, None], variances, out=result[rows])
+
+        map_tasks(scale, [*gen_batches(len(X), max(1, 2**19 // result[0].size))])
         return result
 
     def noise(self, X: Rows) -> Floats:
