@@ -10,7 +10,7 @@ from krigo._model.units import InputMap
 from krigo._process.inducing import Inducing
 from krigo.kernels._resolved import Resolved
 
-_MOST_TURNED = 16  # inputs; blocks are cut along no more
+_MOST_TURNED = 16  # inputs, so that the cost stays linear in their number
 
 
 class Lists(NamedTuple):
