@@ -146,3 +146,18 @@ def held_out(model, X, y, test):
 def known_shortfall(request, reason):
     """The assertions after this call do not hold yet. Those before it still count."""
     request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+
+
+def wave(X):
+    return np.sin(6 * X[:, 0]) + X[:, 1:].sum(axis=1)
+
+
+def error(model, X, function, noise):
+    """The RMSE against the function, and the share of it within 95% intervals."""
+    Q = np.random.default_rng(5).random((2000, X.shape[1]))
+    model.fit(X, function(X) + noise * np.random.default_rng(1).standard_normal(len(X)))
+    lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
+    truth = function(Q)
+    return np.sqrt(np.mean((model.predict(Q) - truth) ** 2)), np.mean(
+        (lower <= truth) & (truth <= upper)
+    )

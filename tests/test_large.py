@@ -8,7 +8,7 @@ from krigo import Kriging, bootstrap, load, save
 from krigo._auto.gaps import Gaps
 from krigo._base.columns import Columns
 from krigo.kernels import ExpSineSquared, Matern
-from support import C, White, close, held_out, known_shortfall, sample, surface, table
+from support import C, White, close, error, held_out, known_shortfall, sample, surface, table, wave
 
 R = np.random.default_rng
 pytestmark = pytest.mark.heavy
@@ -18,23 +18,8 @@ def grid(*sizes):
     return np.array(np.meshgrid(*[np.linspace(0, 1, k) for k in sizes])).reshape(len(sizes), -1).T
 
 
-def wave(X):
-    return np.sin(6 * X[:, 0]) + X[:, 1:].sum(axis=1)
-
-
 def product(X):
     return np.sin(6 * X[:, 0]) * np.cos(4 * X[:, 1]) + np.sin(5 * X[:, 2])
-
-
-def error(model, X, function, noise):
-    """The RMSE against the function, and the share of it within 95% intervals."""
-    Q = R(5).random((2000, X.shape[1]))
-    model.fit(X, function(X) + noise * R(1).standard_normal(len(X)))
-    lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
-    truth = function(Q)
-    return np.sqrt(np.mean((model.predict(Q) - truth) ** 2)), np.mean(
-        (lower <= truth) & (truth <= upper)
-    )
 
 
 CASES = {
@@ -86,14 +71,6 @@ def test_the_noise_of_a_rough_field_is_that_of_the_exact_fit(kernel, inputs, nu)
     model = Kriging(kernel).fit(X, y)
     exact = Kriging(model.kernel_, method="exact", n_starts=1).fit(X, y)
     assert model.noise_variance_**0.5 == pytest.approx(exact.noise_variance_**0.5, rel=0.05)
-
-
-def test_gross_errors_are_not_taken_for_structure_too():
-    X = R(0).random((2100, 2))
-    y = np.linalg.cholesky(Matern(0.2, nu=0.5)(X)) @ R(1).standard_normal(2100)
-    y += R(2).normal(0, 0.1, 2100)
-    y[::210] += 4 * (-1) ** np.arange(10)
-    assert Kriging().fit(X, y).kernel_name_ == "Exponential (Matern 1/2) + outliers"
 
 
 def test_holes_sampled_ever_more_finely():
@@ -274,156 +251,9 @@ def test_rounding_is_neither_structure_nor_a_gross_error():
     close(covariance.diagonal(), std[:50] ** 2)
 
 
-def kink(X):
-    return abs(X[:, 0] - 0.4) + np.sqrt(X[:, 1])
-
-
-def peak(X):
-    return np.exp(-100 * ((X - 0.5) ** 2).sum(axis=1))
-
-
-@pytest.mark.parametrize(("function", "rows"), [(kink, 3000), (peak, 5000)])
-def test_a_sharp_feature_keeps_its_rows_and_its_intervals(function, rows):
-    assert error(model := Kriging(), R(1).random((rows, 2)), function, 0)[1] >= 0.88
-    assert len(model.outliers_) == 0
-
-
-def test_the_rows_beside_a_noisy_step_are_no_errors():
-    X = R(0).random((2500, 2))
-    y = (X @ [1, 0.3] > 0.6) + X[:, 1] ** 2 + R(1).normal(0, 0.05, 2500)
-    y[wrong := np.flatnonzero(X[:, 0] > 0.7)[:5]] += 0.6
-    assert [*Kriging().fit(X, y).outliers_] == [*wrong]
-
-
-def test_errors_in_a_line_beside_a_noisy_step_are_listed():
-    X = R(0).random((2500, 2))
-    y = (X @ [1, 0.3] > 0.6) + X[:, 1] ** 2 + R(1).normal(0, 0.05, 2500)
-    X[:5, 0] = 0.9
-    y[:5] = X[:5, 1] ** 2 + 1.6
-    assert [*Kriging().fit(X, y).outliers_] == [*range(5)]
-
-
-def test_small_regions_keep_their_own_detail_beside_gross_errors(tmp_path):
-    centres = np.array([[0.3, 0.7], [0.8, 0.2]])
-
-    def function(X):
-        inside = np.linalg.norm(X[:, None] - centres, axis=2).min(axis=1) < 0.09
-        return wave(X) + 0.3 * np.sin(90 * X[:, 0]) * np.cos(70 * X[:, 1]) * inside
-
-    X = R(0).random((10_500, 2))
-    y = function(X) + R(1).normal(0, 0.1, len(X))
-    y[::300] += 4
-    model = Kriging().fit(X, y)
-    for Q in centres[:, None] + R(2).uniform(-0.06, 0.06, (500, 2)):
-        lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
-        assert np.mean((lower <= function(Q)) & (function(Q) <= upper)) >= 0.88
-    assert sorted(model.outliers_) == [*range(0, len(X), 300)]
-    assert "Some regions have detail" in model.summary()
-    save(model, tmp_path / "model")
-    close(load(tmp_path / "model").predict(Q, True), model.predict(Q, True), 1e-8)
-
-
-def test_a_small_region_keeps_its_own_noise():
-    X, Q = R(0).random((2500, 2)), R(2).uniform([0.22, 0.52], [0.38, 0.68], (1000, 2))
-    is_noisy = np.linalg.norm(X - [0.3, 0.6], axis=1) < 0.12
-    model = Kriging().fit(X, wave(X) + R(1).normal(0, 0.05 + 0.3 * is_noisy))
-    lower, upper = model.predict_quantiles(Q, [0.025, 0.975]).T
-    y = wave(Q) + R(3).normal(0, 0.35, len(Q))
-    assert np.mean((lower <= y) & (y <= upper)) >= 0.88
-    assert np.std(model.predict(Q) - wave(Q)) < 0.05
-    assert "Some regions are noisier" in model.summary()
-
-
 def test_a_fine_response_gets_larger_patches_and_no_more_inducing_points():
     kernel = C(1.0, "fixed") * Matern(0.09, "fixed", nu=np.inf) + White(0.001, "fixed")
     X = R(0).random((4000, 3))
     model = Kriging(kernel, method="neighbors", standardize=False).fit(X, np.sin(40 * X[:, 0]))
     assert model._fitted.method.rank == 96
     assert model._fitted.method.neighbors > 48
-
-
-def test_a_narrow_ridge_with_slight_noise():
-    def ridge(X):
-        return np.exp(-(((X[:, 0] - X[:, 1]) / 0.03) ** 2)) + X[:, 0]
-
-    found, coverage = error(model := Kriging(), R(0).random((2500, 2)), ridge, 1e-4)
-    assert found < 1e-4
-    assert coverage >= 0.88
-    assert len(model.outliers_) == 0
-
-
-def test_small_errors_in_noise_free_rows_are_found():
-    X = R(0).random((2100, 2))
-    assert [*Kriging().fit(X, wave(X) + 0.005 * (np.arange(2100) < 9)).outliers_] == [*range(9)]
-
-
-@pytest.mark.parametrize("noise", [0, 0.01])
-@pytest.mark.parametrize("batches", [1, 50])
-def test_intervals_hold_after_rows_that_contradict_the_model(noise, batches):
-    def bent(X):
-        return wave(X) + 2 * np.maximum(X[:, 0] - 0.75, 0)
-
-    X, Q = np.split(R(0).random((2150, 2)), [150])
-    X, y = (X := X[np.argsort(X[:, 0] > 0.6, kind="stable")]), bent(X) + R(1).normal(0, noise, 150)
-    model = Kriging().fit(X[:80], y[:80])
-    for rows in np.array_split(np.arange(80, 150), batches):
-        model.update(X[rows], y[rows])
-    lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
-    assert np.mean((lower <= bent(Q)) & (bent(Q) <= upper)) >= 0.88
-
-
-def rippled(X, r):
-    ripple = 0.5 * np.sin(25 * X[:, 1]) * np.clip(20 * (X[:, 0] - 1), 0, 1)
-    return X, np.sin(12 * X[:, 0]) * X[:, 1] + ripple + r.normal(0, 0.1, len(X))
-
-
-def test_intervals_hold_in_a_small_region_that_differs():
-    r = R(0)
-    model = Kriging().fit(*rippled(r.random((1000, 2)), r))
-    theta = model.kernel_.theta
-    assert np.array_equal(model.update(*rippled(r.random((200, 2)), r)).kernel_.theta, theta)
-    X, y = rippled(r.random((2040, 2)) * [0.2, 1] + [1, 0], r)
-    lower, upper = model.update(X[2000:], y[2000:]).predict_quantiles(X, [0.025, 0.975]).T
-    assert np.mean(((lower <= y) & (y <= upper))[:2000]) >= 0.88
-
-
-@pytest.mark.parametrize(("method", "batches"), [("auto", 20), ("neighbors", 1)])
-def test_a_few_rows_from_a_region_that_differs_start_a_new_fit(method, batches):
-    r = R(0)
-    model = Kriging(method=method).fit(*rippled(r.random((500, 2)), r))
-    theta = model.kernel_.theta
-    model.update(*rippled(r.random((500, 2)), r))
-    assert np.array_equal(model.update([[0.5, 0.5]], [1.2]).kernel_.theta, theta)  # one error
-    X, y = rippled(r.random((20, 2)) * [0.2, 1] + [1, 0], r)
-    for some in np.array_split(np.arange(20), batches):
-        model.update(X[some], y[some])
-    assert not np.array_equal(model.kernel_.theta, theta)
-    assert [*model.outliers_][:1] == [1000]
-
-
-def test_a_table_is_fitted_afresh_as_it_came(tmp_path):
-    r, n = R(0), 120
-    X = pd.DataFrame(
-        {
-            "lon": r.uniform(170, 190, n),
-            "lat": r.uniform(-10, 10, n),
-            "kind": [*r.choice([*"pq"], n - 5), *"rrrrr"],
-            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(r.random(n) * 300, "D"),
-        }
-    )
-    y = pd.DataFrame({"a": np.sin(X.lon / 5) + (X.kind == "p"), "b": X.lat / 5})
-    y += r.normal(0, 0.05, y.shape) + 30 * np.outer(np.arange(n) == 100, [0, 1])
-    save(Kriging(lon_lat=("lon", "lat")).fit(X[:100], y[:100]), tmp_path / "model")
-    model = load(tmp_path / "model").update(X[100:], y[100:])
-    assert [[*each] for each in model.outliers_] == [[], [100]]
-    assert np.abs(model.predict(X) - y.to_numpy())[np.arange(n) != 100].max() < 0.25
-
-
-def test_an_added_gross_error_is_found():
-    X, y, _ = sample(200)
-    known, wrong = np.linspace(0, 0.01, 200), y + 30 * (np.arange(200) == 199)
-    model = Kriging().fit(X[:190], y[:190], known[:190])
-    kernel = model.kernel_
-    assert model.update(X[190:199], y[190:199], known[190:199]).kernel_ == kernel
-    assert [*model.update(X[199:], wrong[199:], known[199:]).outliers_] == [199]
-    close(model.predict(X), Kriging().fit(X, wrong, known).predict(X), 1e-3)

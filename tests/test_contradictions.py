@@ -1,0 +1,83 @@
+"""Added rows that contradict the automatic model start a new fit."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from krigo import Kriging, load, save
+from support import close, sample, wave
+
+R = np.random.default_rng
+pytestmark = pytest.mark.heavy
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+@pytest.mark.parametrize("batches", [1, 50])
+def test_intervals_hold_after_rows_that_contradict_the_model(noise, batches):
+    def bent(X):
+        return wave(X) + 2 * np.maximum(X[:, 0] - 0.75, 0)
+
+    X, Q = np.split(R(0).random((2150, 2)), [150])
+    X, y = (X := X[np.argsort(X[:, 0] > 0.6, kind="stable")]), bent(X) + R(1).normal(0, noise, 150)
+    model = Kriging().fit(X[:80], y[:80])
+    for rows in np.array_split(np.arange(80, 150), batches):
+        model.update(X[rows], y[rows])
+    lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
+    assert np.mean((lower <= bent(Q)) & (bent(Q) <= upper)) >= 0.88
+
+
+def rippled(X, r):
+    ripple = 0.5 * np.sin(25 * X[:, 1]) * np.clip(20 * (X[:, 0] - 1), 0, 1)
+    return X, np.sin(12 * X[:, 0]) * X[:, 1] + ripple + r.normal(0, 0.1, len(X))
+
+
+def test_intervals_hold_in_a_small_region_that_differs():
+    r = R(0)
+    model = Kriging().fit(*rippled(r.random((1000, 2)), r))
+    theta = model.kernel_.theta
+    assert np.array_equal(model.update(*rippled(r.random((200, 2)), r)).kernel_.theta, theta)
+    X, y = rippled(r.random((2040, 2)) * [0.2, 1] + [1, 0], r)
+    lower, upper = model.update(X[2000:], y[2000:]).predict_quantiles(X, [0.025, 0.975]).T
+    assert np.mean(((lower <= y) & (y <= upper))[:2000]) >= 0.88
+
+
+@pytest.mark.parametrize(("method", "batches"), [("auto", 20), ("neighbors", 1)])
+def test_a_few_rows_from_a_region_that_differs_start_a_new_fit(method, batches):
+    r = R(0)
+    model = Kriging(method=method).fit(*rippled(r.random((500, 2)), r))
+    theta = model.kernel_.theta
+    model.update(*rippled(r.random((500, 2)), r))
+    assert np.array_equal(model.update([[0.5, 0.5]], [1.2]).kernel_.theta, theta)  # one error
+    X, y = rippled(r.random((20, 2)) * [0.2, 1] + [1, 0], r)
+    for some in np.array_split(np.arange(20), batches):
+        model.update(X[some], y[some])
+    assert not np.array_equal(model.kernel_.theta, theta)
+    assert [*model.outliers_][:1] == [1000]
+
+
+def test_a_table_is_fitted_afresh_as_it_came(tmp_path):
+    r, n = R(0), 120
+    X = pd.DataFrame(
+        {
+            "lon": r.uniform(170, 190, n),
+            "lat": r.uniform(-10, 10, n),
+            "kind": [*r.choice([*"pq"], n - 5), *"rrrrr"],
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(r.random(n) * 300, "D"),
+        }
+    )
+    y = pd.DataFrame({"a": np.sin(X.lon / 5) + (X.kind == "p"), "b": X.lat / 5})
+    y += r.normal(0, 0.05, y.shape) + 30 * np.outer(np.arange(n) == 100, [0, 1])
+    save(Kriging(lon_lat=("lon", "lat")).fit(X[:100], y[:100]), tmp_path / "model")
+    model = load(tmp_path / "model").update(X[100:], y[100:])
+    assert [[*each] for each in model.outliers_] == [[], [100]]
+    assert np.abs(model.predict(X) - y.to_numpy())[np.arange(n) != 100].max() < 0.25
+
+
+def test_an_added_gross_error_is_found():
+    X, y, _ = sample(200)
+    known, wrong = np.linspace(0, 0.01, 200), y + 30 * (np.arange(200) == 199)
+    model = Kriging().fit(X[:190], y[:190], known[:190])
+    kernel = model.kernel_
+    assert model.update(X[190:199], y[190:199], known[190:199]).kernel_ == kernel
+    assert [*model.update(X[199:], wrong[199:], known[199:]).outliers_] == [199]
+    close(model.predict(X), Kriging().fit(X, wrong, known).predict(X), 1e-3)
