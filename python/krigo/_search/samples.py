@@ -10,7 +10,7 @@ from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model
 from krigo._model.units import InputMap
 from krigo._process.approximate import Approximation
-from krigo._process.inducing import inducing_points, unexplained
+from krigo._process.inducing import Inducing, inducing_points, unexplained
 from krigo._process.layout import Layout, Lists, blocks, metric, oblique_blocks
 
 _ROUGH = 1e-3  # of the response's variance: what the inducing points leave of a rough field
@@ -74,13 +74,16 @@ def sample(model: Model, effort: Effort) -> Sample:
     rows = even_blocks(data.X, effort.rows(len(inducing)), method.size, scales)
     if len(rows) < len(data.y):
         inducing = inducing_points(kernel, data.take(rows), len(inducing))
-    elif effort.may_cross and np.median(unexplained(kernel, inducing, data.X)) > _ROUGH * np.var(
-        data.y
-    ):
+    elif effort.may_cross and _is_rough(model, inducing):
         size = max(method.size, _CROSSED)
         crossed = blocks(data.X, scales, size), oblique_blocks(data.X, scales, size + _core.panel)
         return Sample(np.arange(len(rows)), Layout(inducing, *crossed))
     return Sample(rows, Layout(inducing, Lists.runs(np.arange(len(rows)), method.size)))
+
+
+def _is_rough(model: Model, inducing: Inducing) -> bool:
+    rest = unexplained(model.kernel, inducing, model.data.X)
+    return bool(np.median(rest) > _ROUGH * np.var(model.data.y))
 
 
 def has_same_shape(before: Model, after: Model) -> bool:
