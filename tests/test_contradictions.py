@@ -1,4 +1,6 @@
-"""Added rows that contradict the automatic model start a new fit."""
+"""Among added rows, lone gross errors are left out, and contradictions start a new fit."""
+
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -81,3 +83,32 @@ def test_an_added_gross_error_is_found():
     assert model.update(X[190:199], y[190:199], known[190:199]).kernel_ == kernel
     assert [*model.update(X[199:], wrong[199:], known[199:]).outliers_] == [199]
     close(model.predict(X), Kriging().fit(X, wrong, known).predict(X), 1e-3)
+
+
+@pytest.mark.parametrize("method", ["exact", "neighbors"])
+@pytest.mark.parametrize("count", [1, 300])
+def test_a_lone_error_among_many_rows_is_left_out_without_a_new_fit(method, count, tmp_path):
+    X = R(0).random((700 + count, 2))
+    y = wave(X) + R(1).normal(0, 0.1, len(X))
+    model = Kriging(method=method).fit(X[:700], y[:700])
+    clean = deepcopy(model).update(X[701:], y[701:]) if count > 1 else deepcopy(model)
+    y[700] += 1.2
+    save(model.update(X[700:], y[700:]), tmp_path / "model")
+    for each in (model, load(tmp_path / "model")):
+        assert [*each.outliers_] == [700]
+        close(each.predict(X, True), clean.predict(X, True))
+    assert np.abs(model.loo().residuals).argmax() == 700
+
+
+def test_two_added_errors_side_by_side_start_a_new_fit():
+    X = R(0).random((700, 2))
+    model = Kriging().fit(X, wave(X) + R(1).normal(0, 0.1, 700))
+    kernel, Q = model.kernel_, np.array([[0.5, 0.5], [0.501, 0.5]])
+    assert model.update(Q[:1], wave(Q[:1]) + 1.2).kernel_ == kernel
+    assert model.update(Q[1:], wave(Q[1:]) + 1.2).kernel_ != kernel
+
+
+def test_a_rare_hit_is_no_error():
+    X = R(0).random((1000, 2))
+    model = Kriging().fit(X, 1.0 * (X[:, 0] > 0.98))
+    assert len(model.update([[0.5, 0.5]], [1.0]).outliers_) == 0

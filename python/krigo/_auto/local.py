@@ -101,7 +101,7 @@ def _with_detail(
 
 def _has_smaller_misses(found: Fit, base: Fit, rows: Indices) -> bool:
     """A miss counts as far as a neighbour shares it: lone errors make no region."""
-    near = company(base, rows)
+    near = company(base.model.kernel, base.evidence.data.X, rows)
     after, before = (
         np.nanmean(np.minimum(sizes[rows], sizes[near].max(axis=1)))
         for sizes in (np.abs(found.misses), np.abs(base.misses))

@@ -10,10 +10,11 @@ from krigo._base.typing import Floats, Indices
 from krigo._process.exact import ExactProcess
 from krigo._process.layout import metric
 from krigo._search.posterior import Values
+from krigo.kernels._resolved import Resolved
 
 _MOST = 0.15  # of the rows
 _ROUNDS = 5
-_GROSS = 0.05  # of the response's std
+GROSS = 0.05  # of the response's std
 _APART = 4.0  # times the largest miss of a clean row
 _AROUND = 12  # neighbours
 _WILD = 100  # times the spread of the distinct values
@@ -46,7 +47,7 @@ def upheld(current: Fit) -> tuple[int, ...]:
         return ()
     z = current.transform.forward(current.evidence.data.y)
     misses, kept = np.abs(current.misses), current.mode.posterior.rows
-    clean, gross = np.nanmax(misses[kept]), _GROSS * np.std(z[kept])
+    clean, gross = np.nanmax(misses[kept]), GROSS * np.std(z[kept])
     for miss in np.sort(misses[rows]):
         if miss < min(_APART * clean, gross):
             clean = max(clean, miss)
@@ -61,7 +62,8 @@ def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:
     rows, kept = np.array(outliers, np.intp), current.mode.posterior.rows
     if not outliers or len(kept) < _AROUND:
         return outliers
-    z, points = current.transform.forward(current.evidence.data.y), _points(current)
+    data = current.evidence.data
+    z, points = current.transform.forward(data.y), _points(current.model.kernel, data.X)
     near = kept[KDTree(points[kept]).query(points[rows], _AROUND)[1]]
     misses = np.abs(current.misses)
     around = misses[near].max(axis=1)
@@ -157,14 +159,14 @@ class _Judge:
         ] = True
 
 
-def _points(current: Fit) -> Floats:
-    scales = metric(current.model.kernel, X := current.evidence.data.X)
+def _points(kernel: Resolved, X: Floats) -> Floats:
+    scales = metric(kernel, X)
     return np.asarray(X / np.clip(scales / scales.min(), 1, 4))
 
 
-def company(current: Fit, rows: Indices) -> Indices:
+def company(kernel: Resolved, X: Floats, rows: Indices) -> Indices:
     """The two nearest other rows of each. Among replicates, a row need not come first itself."""
-    points = _points(current)
+    points = _points(kernel, X)
     near: Indices = KDTree(points).query(points[rows], 3)[1]
     return np.where(near[:, 1:] == rows[:, None], near[:, :1], near[:, 1:])
 
@@ -176,7 +178,7 @@ def _scattered(current: Fit, rows: Indices, signs: Floats) -> Indices:
         return rows
     side = np.zeros(len(X))
     side[rows] = signs
-    accompanied = (side[company(current, rows)] == signs[:, None]).any(axis=1)
+    accompanied = (side[company(current.model.kernel, X, rows)] == signs[:, None]).any(axis=1)
     chance = 2 * (np.array([np.sum(signs == sign) for sign in signs]) - 1).mean() / (len(X) - 1)
     # Company is mutual, so about half of the cases are independent.
     is_chance = (

@@ -9,6 +9,8 @@ import numpy as np
 from krigo import _core
 from krigo._base.typing import Floats, Indices, Rows
 
+_TIED = 0.15  # of the rows
+
 
 def is_numeric(X: Rows) -> bool:
     return X.ndim == 2 and X.dtype.kind in "fiub"
@@ -51,6 +53,12 @@ def moments(values: Rows) -> tuple[Floats, Floats]:
 def middle(values: Floats) -> float:
     """The upper median. On few values it takes a tenth of the time of NumPy's."""
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+def is_tied(y: Floats) -> bool:
+    """Whether many rows share one value, as with counts, hits, or zeros below a threshold."""
+    y, many = np.sort(y), max(2, int(_TIED * len(y)))
+    return bool(np.any(y[many:] == y[:-many]))
 
 
 def is_stray(values: Floats) -> Any:

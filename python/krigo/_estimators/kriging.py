@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import fields
+from functools import partial
 from html import escape
 from numbers import Integral
 from operator import add
@@ -22,7 +23,7 @@ from krigo._auto.choice import Choice
 from krigo._auto.overview import overview
 from krigo._auto.recipe import check_responses, fit_targets
 from krigo._auto.settings import Settings
-from krigo._auto.surprise import having_seen, is_contradicted
+from krigo._auto.surprise import having_seen, is_contradicted, without_errors
 from krigo._base.columns import Columns, on_globe
 from krigo._base.table import Table
 from krigo._base.targets import target_names, target_position
@@ -317,10 +318,13 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         check_responses(y, self.target_transform)
         known = np.zeros(y.shape) if known is None else known
         updated = self._fitted.updated(X, y, known)
-        parts = self._fitted.by_target(), updated.by_target()
-        choices = [*map(having_seen, self._choices, *parts, strict=True)]
+        before, after = self._fitted.by_target(), updated.by_target()
+        choices: Sequence[Choice] = [*map(having_seen, self._choices, before, after, strict=True)]
+        if self.noise != "none":
+            judged = map(partial(without_errors, X), choices, before, after, strict=True)
+            choices, after = zip(*judged, strict=True)
         if any(map(is_contradicted, choices)):
-            noises = [*map(attributes.given_noise, updated.by_target())]
+            noises = [*map(attributes.given_noise, after)]
             self._search(*updated.training_data(), np.column_stack(noises))
         else:
-            self._adopt(choices, updated)
+            self._adopt(choices, joined(after))

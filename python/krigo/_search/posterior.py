@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from krigo import _core
-from krigo._base.data import renumbered
+from krigo._base.data import is_tied, renumbered
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Data, Model
 from krigo._model.transform import (
@@ -35,7 +35,6 @@ _ROUGHLY, _LOOSELY = 0.1, 1.0  # the same in a validation, and on large data
 _FOR_EACH = 0.02  # and on crossed blocks, for each hyperparameter
 _MARGIN = 3.0
 _LOG_REACH = 3.0  # so that the mean stays sane far from the data
-_TIED = 0.15  # of the rows
 _STEPS = 5  # of a trajectory between two draws
 _SETTLING = 6  # draws, while the chain leaves the mode and finds its step
 
@@ -69,12 +68,8 @@ class Evidence(NamedTuple):
 
     @property
     def is_tied(self) -> bool:
-        """Whether many rows share one value of y, as with counts, hits, or zeros below a threshold.
-
-        A density can then grow without end there, so a gain in evidence may mean nothing.
-        """
-        y, many = np.sort(self.data.y), max(2, int(_TIED * len(self.data.y)))
-        return bool(np.any(y[many:] == y[:-many]))
+        """A density can then grow without end, so a gain in evidence may mean nothing."""
+        return is_tied(self.data.y)
 
 
 class Posterior:

@@ -90,6 +90,11 @@ class StructuredKernel(CoreKernel):
         s = self.structure
         return not (s.warped or s.boxes or s.amplitude or s.varying or s.noisy_boxes or s.placed)
 
+    def __eq__(self, other: object) -> bool:
+        """scikit-learn's would broadcast the values of two different structures."""
+        is_alike = isinstance(other, StructuredKernel) and self.structure == other.structure
+        return is_alike and bool(super().__eq__(other))
+
     def __deepcopy__(self, memo: Any) -> StructuredKernel:
         return StructuredKernel(self.structure, self.theta)  # a structure never changes
 
