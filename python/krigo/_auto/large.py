@@ -64,10 +64,8 @@ class LargeSearch:
             explorer = replace(explorer, gap_losses=cache(partial(self._gap_losses, gaps)))
         # The roughest kernel is the most cautious across a gap.
         ranked = sorted(start, key=attrgetter("log_evidence"), reverse=True)
-        fits = explorer.stepwise(
-            [next(each for each in ranked if explorer.holds_in_gaps(each, start[0]))],
-            {"rougher", "smoother"},
-        )
+        first = next(each for each in ranked if explorer.holds_in_gaps(each, start[0]))
+        fits = explorer.stepwise([first], {"rougher", "smoother"} if first.is_plain else set())
         return [*plain, *fits], self._on_all_rows(leader(fits))
 
     def _in_gaps(self, gaps: Gaps, each: Fit) -> Floats:

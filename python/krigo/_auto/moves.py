@@ -211,6 +211,9 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
         yield "product", _changed(base, start, shares, product=True, inputs=inputs)
     if not s.second:
         yield "second scale", _second_scale(base, inputs, level)
+    elif s.second_family != "matern12":
+        longer = {k: v + 0.6 for k, v in values.items() if k.role.endswith("second scale")}
+        yield "rough detail", _changed(base, longer, second_family="matern12")
     yield from local_steps(base, s.local or inputs, freedom.largest_box, freedom.noise)
     # A warp of the time would bend every forecast.
     numeric = s.numeric(inputs)

@@ -25,7 +25,6 @@ from krigo._base.data import spans, without_strays
 from krigo._base.typing import Description, Floats
 
 type Inputs = tuple[int, ...]
-SECOND_FAMILY = "matern32"
 _MOST_STEPS = 12
 MOST_LEVELS = 24  # that each get parameters of their own
 # This share of the signal always counts as noise: it is about the rounding in a factorisation.
@@ -53,6 +52,7 @@ class Structure:
     product: bool = False
     additive: Inputs = ()
     second: Inputs = ()
+    second_family: str = "matern32"
     boxes: tuple[Box, ...] = ()  # regions with detail of their own,
     local: Inputs = ()  # which changes along these
     warped: Inputs = ()
@@ -222,7 +222,7 @@ class _Builder:
         curve = self._correlation(s.family, "site scale", s.within_sites)
         offset = ("constant", 1.0, self._free(Key("site variance")))
         own = "product", same, ("sum", offset, self._scaled(Key("curve variance"), curve))
-        shared = self._correlation(SECOND_FAMILY, "field scale", s.sites)
+        shared = self._correlation("matern32", "field scale", s.sites)
         return "sum", own, self._scaled(Key("field variance"), shared)
 
     def _inside(self, box: Box, order: int) -> Description:
@@ -252,7 +252,7 @@ class _Builder:
             own = self._correlation(s.family, "own scale", (j,))
             parts.append(self._scaled(Key("own variance", j), own))
         if s.second:
-            fine = self._correlation(SECOND_FAMILY, "second scale", s.second, s.turned)
+            fine = self._correlation(s.second_family, "second scale", s.second, s.turned)
             parts.append(self._scaled(Key("second variance"), fine))
         parts += [self._local(k + 1, box) for k, box in enumerate(s.boxes)]
         if s.trend:

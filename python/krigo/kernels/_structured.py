@@ -27,7 +27,7 @@ def part_names(structure: Structure) -> Sequence[str]:
         f"{len(structure.inputs)} of the inputs": structure.ignored,
         "product": structure.product,
         "additive": structure.additive,
-        "second scale": structure.second,
+        "rough " * (structure.second_family == "matern12") + "second scale": structure.second,
         "local detail": structure.boxes,
         "warped": structure.warped,
         "turned" + " twice" * (len(structure.turned) > 1): structure.turned,
