@@ -73,6 +73,19 @@ def test_the_noise_of_a_rough_field_is_that_of_the_exact_fit(kernel, inputs, nu)
     assert model.noise_variance_**0.5 == pytest.approx(exact.noise_variance_**0.5, rel=0.05)
 
 
+def test_a_rough_field_for_each_level_is_not_taken_for_noise():
+    X, levels = R(0).random((3400, 2)), R(1).integers(4, size=3400)
+    covariance = Matern(0.3, nu=0.5)(X) * (1 + 0.25 * (levels[:, None] == levels))
+    f = np.linalg.cholesky(covariance) @ R(2).standard_normal(3400)
+    X, y = np.column_stack([X, levels]), f + R(3).normal(0, 0.1, 3400)
+    model = Kriging(categorical_features=[2]).fit(X[:2400], y[:2400])
+    lower, upper = model.predict_quantiles(X, [0.025, 0.975], include_noise=False).T
+    assert np.mean(((lower <= f) & (f <= upper))[2400:]) >= 0.92
+    assert model.noise_variance_**0.5 == pytest.approx(0.1, rel=0.3)
+    assert "rough second scale" in model.kernel_name_
+    assert "fine detail" in model.summary()
+
+
 def test_holes_sampled_ever_more_finely():
     waves, phases = (
         R(0).normal(size=(3, 1000)) / np.sqrt(R(1).chisquare(1, 1000)) * 2,

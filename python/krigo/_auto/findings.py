@@ -69,6 +69,7 @@ def findings(
     """Those that more than half of the weight agrees on."""
     shares = {part: share(choice, part) for part in _MEANINGS}
     shares["turned"] += share(choice, "turned twice")
+    shares["second scale"] += share(choice, "rough second scale")
     if shares["log"] <= 0.5:
         shares["transform"] += shares["log"]
     used = mixture.components[0].process.model.kernel.source.structure
