@@ -86,7 +86,7 @@ def test_an_added_gross_error_is_found():
 
 
 @pytest.mark.parametrize("method", ["exact", "neighbors"])
-@pytest.mark.parametrize("count", [1, 300])
+@pytest.mark.parametrize("count", [1, 5, 300])
 def test_a_lone_error_among_many_rows_is_left_out_without_a_new_fit(method, count, tmp_path):
     X = R(0).random((700 + count, 2))
     y = wave(X) + R(1).normal(0, 0.1, len(X))
@@ -112,3 +112,38 @@ def test_a_rare_hit_is_no_error():
     X = R(0).random((1000, 2))
     model = Kriging().fit(X, 1.0 * (X[:, 0] > 0.98))
     assert len(model.update([[0.5, 0.5]], [1.0]).outliers_) == 0
+
+
+@pytest.mark.parametrize("row", [[1.3, 0.5, 0], [0.5, 0.5, 3]], ids=["region", "level"])
+def test_a_far_miss_beyond_the_rows_is_judged_by_a_new_fit(row):
+    X = np.vstack([np.column_stack([R(0).random((600, 2)), np.arange(600) % 3]), row])
+    y = wave(X[:, :2]) + R(1).normal(0, 0.05, 601) + 2 * (np.arange(601) == 600)
+    model, fresh = (Kriging(categorical_features=[2]).fit(X[:n], y[:n]) for n in (600, 601))
+    assert [*model.update(X[600:], y[600:]).outliers_] == [*fresh.outliers_] == []
+    assert model.predict(X[600:]) == pytest.approx(y[600], abs=0.15)
+
+
+def test_added_rows_in_a_narrow_well_are_not_left_as_noise():
+    X = R(0).random((400, 2))
+    X = X[np.linalg.norm(X - 0.6, axis=1) > 0.04]
+    model = Kriging().fit(X, wave(X) + R(1).normal(0, 0.1, len(X)))
+    for row in 0.6 + R(2).normal(0, 0.002, (5, 1, 2)):
+        model.update(row, wave(row) - 2 + R(3).normal(0, 0.1))
+    assert model.predict(row) == pytest.approx(wave(row) - 2, abs=0.3)
+
+
+def test_an_error_beyond_a_limit_does_not_lift_it():
+    X = R(0).random((600, 2))
+    y = np.abs(X[:, 0] ** 2 + R(1).normal(0, 0.03, 600))
+    updated = Kriging().fit(X, y).update([[0.6, 0.5]], [-0.3])
+    for model in (updated, Kriging().fit([*X, [0.6, 0.5]], [*y, -0.3])):
+        assert [*model.outliers_] == [600]
+        assert model.predict_quantiles([[0.01, 0.5]], [0.001]) >= 0
+
+
+def test_rows_with_the_expected_loud_noise_start_no_fit():
+    X = R(0).random((1000, 2))
+    y = wave(X) + R(1).normal(0, 0.003 * 100 ** X[:, 0])
+    model = Kriging().fit(X[:600], y[:600])
+    kernel = model.kernel_
+    assert model.update(X[600:], y[600:]).kernel_ == kernel

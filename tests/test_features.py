@@ -92,3 +92,11 @@ def test_gross_errors_are_not_taken_for_structure_too():
     y += R(2).normal(0, 0.1, 2100)
     y[::210] += 4 * (-1) ** np.arange(10)
     assert Kriging().fit(X, y).kernel_name_ == "Exponential (Matern 1/2) + outliers"
+
+
+def test_a_rough_field_is_no_step_that_excuses_an_error():
+    X = R(0).random((2600, 6))
+    y = np.linalg.cholesky(Matern(0.5, nu=0.5)(X)) @ R(1).standard_normal(2600)
+    rows = np.concatenate([np.arange(2600), np.arange(300), np.arange(10)])
+    y = y[rows] + R(2).normal(0, 0.01, len(rows)) + (np.arange(len(rows)) >= 2900)
+    assert [*Kriging().fit(X[rows], y).outliers_] == [*range(2900, 2910)]

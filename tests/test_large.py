@@ -86,6 +86,15 @@ def test_a_rough_field_for_each_level_is_not_taken_for_noise():
     assert "fine detail" in model.summary()
 
 
+def test_the_rough_part_of_a_smooth_field_is_not_taken_for_noise():
+    X = R(0).random((4500, 3))
+    covariance = Matern(0.3, nu=np.inf)(X) + 0.09 * Matern(0.2, nu=0.5)(X)
+    f = np.linalg.cholesky(covariance) @ R(1).standard_normal(4500)
+    model = Kriging().fit(X[:4000], f[:4000] + R(2).normal(0, 0.1, 4000))
+    lower, upper = model.predict_quantiles(X[4000:], [0.025, 0.975], include_noise=False).T
+    assert np.mean((lower <= f[4000:]) & (f[4000:] <= upper)) >= 0.88
+
+
 def test_holes_sampled_ever_more_finely():
     waves, phases = (
         R(0).normal(size=(3, 1000)) / np.sqrt(R(1).chisquare(1, 1000)) * 2,

@@ -50,11 +50,15 @@ class Ensemble:
         return np.asarray(rows[np.argsort(-np.abs(fit.residuals[rows]), kind="stable")])
 
     def limits(self) -> tuple[float, float]:
-        """Zero, or an extreme that rows tie at, if the members expect rows beyond and none is."""
+        """Zero, or an extreme that rows tie at, if the members expect rows beyond and none is.
+
+        Gross errors do not count.
+        """
         target, found = self._target, [-np.inf, np.inf]
-        y, atoms = target.data.y[target.rows], np.array([each.atoms for each in self.members])
-        for i, (side, extreme) in enumerate(zip((-1, 1), target.extremes, strict=True)):
-            is_tied = np.sum(side * y == np.max(side * y)) > 2
+        y = target.given[np.delete(target.rows, self._outliers)]
+        atoms = np.array([each.atoms for each in self.members])
+        for i, (side, extreme) in enumerate([(-1, float(y.min())), (1, float(y.max()))]):
+            is_tied = np.sum(y == extreme) > 2
             if is_tied or side * extreme <= 0:
                 limit = extreme if is_tied else 0.0
                 beyond = np.mean(side * atoms > side * target.response(np.array([limit])), axis=2)

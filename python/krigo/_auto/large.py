@@ -65,6 +65,7 @@ class LargeSearch:
         # The roughest kernel is the most cautious across a gap.
         ranked = sorted(start, key=attrgetter("log_evidence"), reverse=True)
         first = next(each for each in ranked if explorer.holds_in_gaps(each, start[0]))
+        # A plain start has already met the other families.
         fits = explorer.stepwise([first], {"rougher", "smoother"} if first.is_plain else set())
         return [*plain, *fits], self._on_all_rows(leader(fits))
 

@@ -111,6 +111,25 @@ def _second_scale(base: Fit, inputs: Inputs, level: float) -> Move:
     return _changed(base, *starts, second=inputs)
 
 
+def _of_family(values: Values, old: str | None, new: str) -> Values:
+    """The length scales at which another family falls about as fast."""
+    families = [*FAMILY_NAMES]
+    shift = 0.6 * (families.index(str(old)) - families.index(new))
+    roles = "scale", "own scale", "turned scale"
+    return {key: value + shift for key, value in values.items() if key.role in roles}
+
+
+def _smooth_and_rough(base: Fit, inputs: Inputs, level: float) -> Move:
+    """A family between the two fits their sum, if the noise takes a part of the rough one."""
+    start = {
+        **_of_family(base.values, base.structure.family, "gaussian"),
+        **{Key("second scale", j): base.values[Key("scale", j)] for j in inputs},
+        Key("second variance"): level - 2,
+        Key("noise"): base.values.get(Key("noise"), 0) - 0.7,
+    }
+    return _changed(base, start, family="gaussian", second=inputs, second_family="matern12")
+
+
 def with_trend(base: Fit, time: int) -> Move:
     level, scale = float(np.log(np.var(base.model.data.y) + 1e-300)), Key("scale", time)
     fine = {Key("variance"): level - 3, scale: min(base.values.get(scale, 0.0), -1.5)}
@@ -211,9 +230,11 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
         yield "product", _changed(base, start, shares, product=True, inputs=inputs)
     if not s.second:
         yield "second scale", _second_scale(base, inputs, level)
+        if base.evidence.layout and s.family in ("matern32", "matern52"):  # it takes many rows
+            yield "smooth and rough", _smooth_and_rough(base, inputs, level)
     elif s.second_family != "matern12":
         longer = {k: v + 0.6 for k, v in values.items() if k.role.endswith("second scale")}
-        yield "rough detail", _changed(base, longer, second_family="matern12")
+        yield "rough second scale", _changed(base, longer, second_family="matern12")
     yield from local_steps(base, s.local or inputs, freedom.largest_box, freedom.noise)
     # A warp of the time would bend every forecast.
     numeric = s.numeric(inputs)
@@ -251,10 +272,7 @@ def moves(base: Fit, freedom: Freedom) -> Iterator[tuple[str, Move]]:
     families = [*FAMILY_NAMES]
     for name, step in (("rougher", -1), ("smoother", 1)):
         if 0 <= (i := families.index(str(s.family)) + step) < len(families):
-            shift = -0.6 * step
-            shifted = {
-                k: v + shift
-                for k, v in values.items()
-                if k.role in ("scale", "own scale", "turned scale")
-            }
-            yield name, _changed(base, shifted, family=families[i])
+            yield (
+                name,
+                _changed(base, _of_family(values, s.family, families[i]), family=families[i]),
+            )

@@ -57,8 +57,8 @@ def upheld(current: Fit) -> tuple[int, ...]:
 
 def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:
     """Those that lie beside no step. There some neighbours have the row's value, and either they
-    are missed too, or their values jump. Such rows would mislead the hyperparameters, but they show
-    where the step is."""
+    are missed too, or their values jump, by more than a rough field explains. Such rows would
+    mislead the hyperparameters, but they show where the step is."""
     rows, kept = np.array(outliers, np.intp), current.mode.posterior.rows
     if not outliers or len(kept) < _AROUND:
         return outliers
@@ -71,7 +71,8 @@ def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:
     jumps = np.diff(np.sort(z[near])).max(axis=1)
     is_blurred = (sharing > 0) & (misses[rows] < _APART * around)
     is_sharp = (sharing > 1) & (misses[rows] < 2 * jumps)
-    return tuple(rows[~is_blurred & ~is_sharp].tolist())
+    is_step = np.maximum(around, jumps) > _APART * np.median(current.std[near], axis=1)
+    return tuple(rows[~(is_step & (is_blurred | is_sharp))].tolist())
 
 
 def suspects(current: Fit) -> tuple[int, ...]:
@@ -164,10 +165,10 @@ def _points(kernel: Resolved, X: Floats) -> Floats:
     return np.asarray(X / np.clip(scales / scales.min(), 1, 4))
 
 
-def company(kernel: Resolved, X: Floats, rows: Indices) -> Indices:
-    """The two nearest other rows of each. Among replicates, a row need not come first itself."""
+def company(kernel: Resolved, X: Floats, rows: Indices, count: int = 2) -> Indices:
+    """The nearest other rows of each. Among replicates, a row need not come first itself."""
     points = _points(kernel, X)
-    near: Indices = KDTree(points).query(points[rows], 3)[1]
+    near: Indices = KDTree(points).query(points[rows], count + 1)[1]
     return np.where(near[:, 1:] == rows[:, None], near[:, :1], near[:, 1:])
 
 

@@ -1,10 +1,10 @@
 """What added rows mean for the automatic model: lone gross errors, or a contradiction."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from krigo._auto.attributes import some_rows
 from krigo._auto.choice import Choice
 from krigo._auto.outliers import GROSS, company
 from krigo._base.data import is_tied
@@ -14,57 +14,79 @@ from krigo._process.mixture import Mixture
 from krigo._process.protocol import NOISY
 
 _ALLOWED, _MOST = 1.5, 20.0  # for each added row: the squared error, and its excess over that
-_BY_CHANCE = 50.0  # which normal errors reach once in millions of rows
+_BY_CHANCE = 50.0  # which the sum for normal errors reaches once in millions of rows
 _SHARE = 0.3  # of the rows: an excess so large spoils the whole model, even if one row brings it
+_FAR = 7.0  # stds
+_QUICK_FIT = 500  # rows, up to which a fit takes about a second
+_AROUND = 8  # neighbours for each input
+_RARE = 0.03  # of the rows
+_ALIKE = 0.25  # of a miss
 
 
-def having_seen(choice: Choice, before: Mixture, after: Mixture) -> Choice:
-    """Page's cumulative sum of the added rows' squared standardised errors, which is what they
-    add to the misfit r' K^-1 r. So many small surprises count as one large one does."""
+def having_seen(
+    X: Rows, may_err: bool, choice: Choice, before: Mixture, after: Mixture
+) -> tuple[Choice, Mixture]:
+    """The record and the model with the added rows X. `after` has taken them all."""
     if not choice.is_automatic:
-        return choice
-    old, new = before.components[0], after.components[0]
-    variance = old.widening**2 * sum(share * factor**2 for share, factor in before.tails.cases())
-    squares = (new.process.solution.misfit - old.process.solution.misfit) / max(variance, 1)
-    excess = squares - _ALLOWED * (count := after.rows - before.rows)
-    if excess < _SHARE * after.rows:
-        excess = min(excess, _MOST * count)
-    return replace(choice, surprise=max(choice.surprise + excess, 0.0))
+        return choice, after
+    far, excused = _far_misses(before, after, X)
+    # A fit takes a narrow feature with very few rows for noise, beside which no row is a surprise.
+    if len(excused) and _is_shared(after, excused):
+        return replace(choice, surprise=np.inf), after
+    if may_err and len(far) and not is_tied(before.data.y):
+        outliers = np.append(choice.outliers, far)
+        if not _are_refuted(after, far, outliers):
+            return replace(choice, surprise=np.inf), after
+        choice = replace(choice, outliers=outliers)
+        after = before.grown(after.data, X, np.setdiff1d(range(before.rows, after.rows), far))
+    return replace(choice, surprise=max(choice.surprise + _excess(before, after), 0.0)), after
 
 
 def is_contradicted(choice: Choice) -> bool:
     return not choice.surprise <= _BY_CHANCE  # a misfit that overflows is NaN
 
 
-def without_errors(
-    X: Rows, choice: Choice, before: Mixture, after: Mixture
-) -> tuple[Choice, Mixture]:
-    """The members leave out the gross errors among the added rows X.
+def _excess(before: Mixture, after: Mixture) -> float:
+    """The step of Page's cumulative sum of the added rows' squared standardised errors, which is
+    what they add to the misfit r' K^-1 r. So many small surprises count as one large one does."""
+    old, new = before.components[0], after.components[0]
+    variance = old.widening**2 * sum(share * factor**2 for share, factor in before.tails.cases())
+    squares = (new.process.solution.misfit - old.process.solution.misfit) / max(variance, 1)
+    excess = squares - _ALLOWED * (count := len(new.rows) - len(old.rows))
+    return min(excess, _MOST * count) if excess < _SHARE * after.rows else excess
 
-    Errors fall independently, so one beside another contradicts the model instead.
+
+def _far_misses(before: Mixture, after: Mixture, X: Rows) -> tuple[Indices, Indices]:
+    """Those among the added rows; and those that only a rarely loud noise at them excuses.
+
+    The leading member judges, under the widest of the tails.
     """
-    if not choice.is_automatic or is_contradicted(choice):
-        return choice, after
-    added = np.arange(before.rows, after.rows)
-    is_error = _are_gross(before, after, X, added)
-    if not is_error.any() or is_tied(before.data.y):
-        return choice, after
-    choice = replace(choice, outliers=np.append(choice.outliers, added[is_error]))
-    kernel = before.components[0].process.model.kernel
-    if np.isin(company(kernel, after.data.X, added[is_error]), choice.outliers).any():
-        return replace(choice, surprise=np.inf), after
-    components = before.components
-    if not is_error.all():
-        kept = X[~is_error], added[~is_error]
-        components = [each.updated(after.data, *kept) for each in components]
-    return choice, after.of(components)
-
-
-def _are_gross(before: Mixture, after: Mixture, X: Rows, added: Indices) -> Any:
-    """By the leading member, under the widest of the tails."""
     leading, (_, widest) = before.components[0], before.tails.cases()[-1]
     mean, std, _ = leading.process.predicting()(X, NOISY, None, None)
+    added, (kernel, data, _, _) = np.arange(before.rows, after.rows), leading.process.model
     own = transformed(after.data.take(added), leading.transform)
-    variance = (widest * leading.widening * std) ** 2 + own.noise.known
-    least = np.maximum(np.sqrt(_BY_CHANCE * variance), GROSS * np.std(leading.process.model.data.y))
-    return np.abs(own.y - mean) > least
+    typical, rare = np.quantile(kernel.white_variance(some_rows(before).X), [0.5, 1 - _RARE])
+    louder = np.where((noise := kernel.white_variance(own.X)) > rare, noise - typical, 0)
+    variances = np.array([std**2, std**2 - louder]) * (widest * leading.widening) ** 2
+    least = np.maximum(_FAR**2 * (variances + own.noise.known), GROSS**2 * np.var(data.y))
+    is_far, would_be = np.abs(own.y - mean) > np.sqrt(least)
+    return added[is_far], added[would_be & ~is_far]
+
+
+def _are_refuted(after: Mixture, rows: Indices, outliers: Indices) -> bool:
+    """Errors fall independently, and good rows lie all around them. Any other miss may be news."""
+    if after.rows <= _QUICK_FIT:
+        return False
+    X, kernel = after.data.X, after.components[0].process.model.kernel
+    near = company(kernel, X, rows, min(_AROUND * (after.width + 1), _QUICK_FIT))
+    is_amid = (X[near].min(axis=1) <= X[rows]) & (X[rows] <= X[near].max(axis=1))
+    return bool(is_amid.all() and not np.isin(near[:, :2], outliers).any())
+
+
+def _is_shared(after: Mixture, rows: Indices) -> bool:
+    """Whether both neighbours of some row miss as it does, which noise seldom would."""
+    X, leading = after.data.X, after.components[0]
+    near = np.column_stack([rows, company(leading.process.model.kernel, X, rows)]).ravel()
+    mean = leading.process.mean(after.inputs.physical(X[near]))[:, 0]
+    own, *others = (leading.transform.forward(after.data.y[near]) - mean).reshape(-1, 3).T
+    return bool(np.all(np.abs(others - own) < _ALIKE * np.abs(own), axis=0).any())

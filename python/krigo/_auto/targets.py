@@ -23,7 +23,7 @@ class Target(NamedTuple):
     originals: Indices  # for each row, the one that it is a copy of, or itself
     rows: Indices  # those that a search sees: all but the mere copies
     groups: Indices  # of those rows; the same inputs share a label
-    extremes: tuple[float, float]  # of y, as given
+    given: Floats  # y before its standardisation
 
 
 def _input_map(X: Floats, columns: Columns, unscaled: Collection[int]) -> InputMap:
@@ -84,7 +84,5 @@ def standardized_targets(
         first = originals(data, site)
         rows = np.flatnonzero(first == np.arange(len(site)))
         groups = renumbered(rows if is_discrete else site[rows])
-        targets.append(
-            Target(data, inputs, response, first, rows, groups, (float(y.min()), float(y.max())))
-        )
+        targets.append(Target(data, inputs, response, first, rows, groups, y))
     return targets

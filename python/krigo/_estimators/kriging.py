@@ -23,7 +23,7 @@ from krigo._auto.choice import Choice
 from krigo._auto.overview import overview
 from krigo._auto.recipe import check_responses, fit_targets
 from krigo._auto.settings import Settings
-from krigo._auto.surprise import having_seen, is_contradicted, without_errors
+from krigo._auto.surprise import having_seen, is_contradicted
 from krigo._base.columns import Columns, on_globe
 from krigo._base.table import Table
 from krigo._base.targets import target_names, target_position
@@ -318,11 +318,9 @@ class Kriging(GaussianProcessMethods, MultiOutputMixin, RegressorMixin, BaseEsti
         check_responses(y, self.target_transform)
         known = np.zeros(y.shape) if known is None else known
         updated = self._fitted.updated(X, y, known)
-        before, after = self._fitted.by_target(), updated.by_target()
-        choices: Sequence[Choice] = [*map(having_seen, self._choices, before, after, strict=True)]
-        if self.noise != "none":
-            judged = map(partial(without_errors, X), choices, before, after, strict=True)
-            choices, after = zip(*judged, strict=True)
+        parts, seen = (self._fitted, updated), partial(having_seen, X, self.noise != "none")
+        judged = map(seen, self._choices, *(each.by_target() for each in parts), strict=True)
+        choices, after = zip(*judged, strict=True)
         if any(map(is_contradicted, choices)):
             noises = [*map(attributes.given_noise, after)]
             self._search(*updated.training_data(), np.column_stack(noises))

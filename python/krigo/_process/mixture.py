@@ -300,11 +300,17 @@ class Mixture(Predictive):
             .extended(X, y, known_noise)
             .data
         )
-        new = np.arange(self.rows, len(data.y))
+        return self.grown(data, X, np.arange(self.rows, len(data.y)))
+
+    def grown(self, data: Data, X: Rows, kept: Indices) -> Self:
+        """`data` end in the added rows X, of which the components take the rows `kept`."""
         require_memory(2 * self.footprint(len(data.y)), "Updating this model", "Fit fewer rows.")
-        components = [each.updated(data, X, new) for each in self.components]
-        originals, (low, high) = np.concatenate([self.originals, new]), self.limits
-        limits = low if y.min() >= low else -np.inf, high if y.max() <= high else np.inf
+        components = self.components
+        if len(kept):
+            components = [each.updated(data, X[kept - self.rows], kept) for each in components]
+        originals = np.append(self.originals, np.arange(self.rows, len(data.y)))
+        (low, high), excess = self.limits, self._excess(data.y[kept])
+        limits = -np.inf if np.any(excess < 0) else low, np.inf if np.any(excess > 0) else high
         units = self.inputs, self.response
         return type(self)(
             components, data, *units, originals, self.tails, limits, self._counts_rounding

@@ -68,7 +68,7 @@ class Evidence(NamedTuple):
 
     @property
     def is_tied(self) -> bool:
-        """A density can then grow without end, so a gain in evidence may mean nothing."""
+        """At ties a density can grow without end, so a gain in evidence may mean nothing."""
         return is_tied(self.data.y)
 
 
