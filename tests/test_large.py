@@ -225,7 +225,7 @@ def test_gaps_are_noticed():
     assert all(each.gap_score > each.loo_score for each in model.candidates_.values())
 
 
-@pytest.mark.parametrize("days", [200, None], ids=["2,000 rows", "all"])
+@pytest.mark.parametrize("days", [100, 200, None], ids=["1,000 rows", "2,000 rows", "all"])
 def test_irish_wind_at_new_stations(days):
     rows = table("irish_wind", parse_dates=["date"])
     rows = rows[rows.date.isin(np.unique(rows.date)[:days])]

@@ -8,8 +8,8 @@ import pytest
 from sklearn.base import clone
 
 from krigo import GaussianProcessRegressor, Kriging
-from krigo.kernels import RBF
-from support import KERNELS, NATIVE_KERNELS, close, each, sample
+from krigo.kernels import RBF, Matern
+from support import KERNELS, NATIVE_KERNELS, C, White, close, each, sample, table
 
 X, y, Q = sample(130, m=100)
 Y = np.column_stack([y, 2 - y])
@@ -169,3 +169,15 @@ def test_a_tolerance_holds_where_rows_are_sparse():
     model = Kriging("Matern 5/2").fit(X, y + rng.normal(0, 0.1, 4000))
     found = model.predictor(tolerance=0.05)(Q, True)[1]
     np.testing.assert_allclose(found, model.predict(Q, True)[1], rtol=0.05)
+
+
+@pytest.mark.heavy
+def test_a_tolerance_holds_on_the_levels_of_an_input():
+    rows = table("power").to_numpy()[np.random.default_rng(0).permutation(9568)]
+    kernel = C(0.84) * Matern([1.91, 0.00762, 3.28, 9.79], nu=2.5) + White(0.0187)
+    model = Kriging(kernel, optimize=False).fit(rows[1500:8500, :-1], rows[1500:8500, -1])
+    exact, found = (
+        predict(rows[:1500, :-1], True, include_noise=False)[1]
+        for predict in (model.predict, model.predictor(tolerance=0.05))
+    )
+    np.testing.assert_allclose(found, exact, rtol=0.05)

@@ -140,11 +140,13 @@ def within(
 
 def _points(model: Predictive, categories: Sequence[int], seed: int) -> Floats:
     """The first are typical. Those around the most isolated rows err most, and those between near
-    rows are most like new ones."""
+    rows are most like new ones. Blends of their values keep to any levels of an input."""
     X = np.asarray(model.training_data()[0], dtype=np.float64)
     scales = np.asarray(InputMap.standardizing(X).scale)
     fourth = X[_core.nearest_rows(X, scales, X, min(5, len(X)))[:, -1]]
     isolated = np.argsort(-np.linalg.norm((X - fourth) / scales, axis=1))[: len(X) // 30 + 1]
-    some = np.random.default_rng(seed).integers(len(X), size=2 * _TYPICAL)
+    rng = np.random.default_rng(seed)
+    some = rng.integers(len(X), size=2 * _TYPICAL)
     near = between(X[some], fourth[some], categories)
-    return np.vstack([probes(X, categories, seed), probes(X[isolated], categories, seed), near])
+    blends = np.where(rng.random(near.shape) < 0.5, X[some], fourth[some])
+    return np.vstack([*(probes(each, categories, seed) for each in (X, X[isolated])), near, blends])
