@@ -38,8 +38,11 @@ public:
         if constexpr (std::is_same_v<T, double>)
             factor = fit.solution->factor;
         else
-            factor = std::make_shared<Factor<T>>(
-                fit.X.rows, [&](Index i, Index j) { return fit.solution->factor->at(i, j); });
+            factor = std::make_shared<Factor<T>>(fit.X.rows, [&](Index i, Index j) {
+                // A denormal entry would slow every solve.
+                const double entry = fit.solution->factor->at(i, j);
+                return std::abs(entry) < std::numeric_limits<T>::min() ? 0.0 : entry;
+            });
         links_.reserve(std::min(points.panels(), W) * W / lanes<T>);
         for (Index row = 0; row < std::min(round_up(points.rows(), lanes<T>), W * W);
              row += lanes<T>)
