@@ -20,7 +20,7 @@ _CHARGE = 0.7  # rows' worth for each parameter, since the search chose the stru
 _NEGLIGIBLE = 0.02
 _TRIED = 12
 _FEE = 10.0
-_FOR_SPEED = 0.1  # of the score: the most that quicker means may cost
+_FOR_SPEED = 1.1  # times the score: the most that quicker means may cost
 _EVIDENCE, _SHORTFALL = 0.3, 25.0
 
 
@@ -53,7 +53,6 @@ class Stack:
         losses = crps(atoms[self._scores.argmin()], trials.y)
         per_row = np.sum(shares * np.minimum(losses, np.quantile(losses, 0.95))) / trials.worth
         unit = _TEMPERATURE * per_row + 1e-200
-        self._highest_fee = _FOR_SPEED * trials.worth / _TEMPERATURE
         self._linear = (to_y - to_y.min()) / unit + _charges(
             [each.fit for each in members], trials.worth
         )
@@ -118,16 +117,18 @@ class Stack:
         """
 
         def fee(cost_of_mean: Floats) -> Floats:
-            return np.asarray(
-                (_FEE * np.log(cost_of_mean / budget + 1e-300)).clip(0, self._highest_fee)
-            )
+            return np.asarray(_FEE * np.log(np.maximum(cost_of_mean / budget, 1)))
 
         serious = np.flatnonzero(self._scores <= 1e3 * self._scores.min())
         kept, w = self._without_negligible(serious)
         if costs[kept].sum(axis=0).max() > budget:
-            options = map(self._without_negligible, self._affordable(serious, costs, budget, fee))
+            sets = self._affordable(serious, costs, budget, fee)
+            options = [*map(self._without_negligible, sets)]
+            best, weights = min(options, key=lambda option: self._loss(*option))
+            worst = _FOR_SPEED * (weights @ self._scores[best])
             kept, w = min(
-                options, key=lambda option: self._loss(*option) + fee(costs[option[0], 1].sum())
+                (each for each in options if not each[1] @ self._scores[each[0]] > worst),
+                key=lambda option: self._loss(*option) + fee(costs[option[0], 1].sum()),
             )
         result = np.zeros(len(costs))
         result[kept] = w / w.sum()
