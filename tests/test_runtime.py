@@ -249,6 +249,21 @@ def test_an_interrupt_ends_the_call_and_keeps_the_model(call):
     np.testing.assert_array_equal(model.predict(Q, True), before)
 
 
+def test_an_interrupt_while_scipy_loads_its_sobol_tables():
+    run_python("""
+        import signal, numpy as np, pytest, krigo, support
+        from scipy.stats import qmc
+        from unittest.mock import patch
+        model, load = krigo.Kriging("Matern 5/2").fit(*support.sample(20)[:2]), np.load
+        def interrupted(file):
+            signal.raise_signal(signal.SIGINT)
+            return load(file)
+        with patch("numpy.load", interrupted), pytest.raises(KeyboardInterrupt):
+            krigo.sensitivity(model)
+        assert qmc.Sobol(2, scramble=False).random(4)[:, 0].tolist() == [0, 0.5, 0.75, 0.25]
+    """)
+
+
 PEAK = """
     import re, numpy as np, krigo, support
     def peak():

@@ -26,8 +26,9 @@ public:
         Index unit; // larger nodes are cut at multiples of so many leaves
         bool is_leaf() const { return leaves.size() == 1; }
         Index middle() const {
-            return leaves.begin + (leaves.size() > unit ? ceil_div(leaves.size(), unit) / 2 * unit
-                                                        : leaves.size() / 2);
+            const bool by_units = unit > 1 && leaves.size() > unit; // a division is slow
+            return leaves.begin +
+                   (by_units ? ceil_div(leaves.size(), unit) / 2 * unit : leaves.size() / 2);
         }
         Node left() const { return {id + 1, {leaves.begin, middle()}, unit}; }
         Node right() const {
@@ -74,6 +75,15 @@ public:
 
     double box_distance(Node node, const double* point) const {
         const double* low = boxes_.data() + node.id * 2 * stride_;
+        if (dimensions() <= 3) { // a sum over lanes would take longer than all the rest
+            double total = 0;
+            for (Index j = 0; j < dimensions(); ++j) {
+                const double outside =
+                    point[j] - std::min(std::max(point[j], low[j]), low[stride_ + j]);
+                total = multiply_add(outside, outside, total);
+            }
+            return total;
+        }
         Vec<double> sum(0);
         for (Index j = 0; j < stride_; j += lanes<double>) {
             const Vec<double> x = load(point + j),
@@ -105,6 +115,18 @@ public:
             found.resize(count);
             bound = found.back().distance;
         };
+        const auto offer = [&](Neighbor next) {
+            if (count > few) { // selecting now and then is cheaper than keeping a heap
+                found.push_back(next);
+                if (std::ssize(found) >= (std::isinf(bound) ? count : 2 * count)) trim();
+                return;
+            }
+            if (std::ssize(found) < count) found.emplace_back();
+            auto at = found.end() - 1;
+            for (; at != found.begin() && next < at[-1]; --at) *at = at[-1];
+            *at = next;
+            if (std::ssize(found) == count) bound = found.back().distance;
+        };
         const auto search = [&](const auto& self, Node node) -> void {
             if (!may_hold(node)) return;
             if (node.is_leaf()) {
@@ -115,11 +137,9 @@ public:
                 for (; closer != 0; closer &= closer - 1) {
                     const Index lane = std::countr_zero(closer),
                                 position = node.leaves.begin * W + lane;
-                    if (position < size_ && admits(position))
-                        found.push_back({distances[lane], position});
+                    if (distances[lane] < bound && position < size_ && admits(position))
+                        offer({distances[lane], position});
                 }
-                // Selecting now and then is cheaper than keeping a heap.
-                if (std::ssize(found) >= (std::isinf(bound) ? count : 2 * count)) trim();
                 return;
             }
             std::pair near(box_distance(node.left(), point), node.left());
@@ -137,6 +157,8 @@ public:
     }
 
 private:
+    static constexpr Index few = 16; // neighbours, which are kept in order
+
     struct Axis {
         Index column;
         double origin, gain;

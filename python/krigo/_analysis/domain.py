@@ -1,13 +1,21 @@
 """A region of the inputs, reached from the unit cube, and its points as the user's table."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from scipy.stats import qmc
 
 from krigo._analysis.view import View
 from krigo._base.typing import Floats
+
+
+def sobol_points(count: int, width: int, rng: np.random.Generator) -> Floats:
+    """Off the main thread: SciPy swallows an interrupt as it loads its tables, and keeps a part."""
+    with ThreadPoolExecutor(1) as pool:
+        return np.asarray(pool.submit(qmc.Sobol, width, seed=rng).result().random(count))
 
 
 class Domain:

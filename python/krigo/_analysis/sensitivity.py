@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import qmc, sobol_indices
+from scipy.stats import sobol_indices
 
-from krigo._analysis.domain import Domain
+from krigo._analysis.domain import Domain, sobol_points
 from krigo._analysis.estimate import DRAWS, Estimate, Sampled
 from krigo._analysis.view import View
 from krigo._base.typing import Floats, Seed
@@ -108,7 +108,7 @@ def _indices(some: Draws, view: View, domain: Domain, rng: np.random.Generator) 
         fill(out := np.empty((len(unit), count)), parts, view.columns.points(domain.rows(unit)))
         return out.T
 
-    A, B = np.hsplit(qmc.Sobol(2 * domain.width, seed=rng).random(_POINTS), 2)
+    A, B = np.hsplit(sobol_points(_POINTS, 2 * domain.width, rng), 2)
     f_A, f_B = values(A), values(B)
     found = np.empty((2, domain.width, count))
     # One input at a time, so that the memory does not grow with their number.

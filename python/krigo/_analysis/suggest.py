@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.optimize import Bounds, minimize
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
-from scipy.stats import qmc
 from sklearn.utils import _safe_indexing, check_scalar
 
 from krigo._analysis.acquisition import Acquisition, most_telling, typical_noise
-from krigo._analysis.domain import Domain, as_table
+from krigo._analysis.domain import Domain, as_table, sobol_points
 from krigo._analysis.view import View
 from krigo._base.blas import serial_blas
 from krigo._base.data import first_equal_rows
@@ -168,10 +167,8 @@ class _Planner:
 
     def within_bounds(self, n: int) -> Floats:
         domain, X = self._domain, self._view.X
-        pool, is_discrete = (
-            qmc.Sobol(domain.width, seed=self._rng).random(_POOL),
-            not domain.is_continuous.any(),
-        )
+        pool = sobol_points(_POOL, domain.width, self._rng)
+        is_discrete = not domain.is_continuous.any()
         if self._goal == "explore":
             return domain.rows(pool)[self.among(domain.rows(pool), n, may_repeat=is_discrete)]
         known = X[inside] if (inside := domain.holds(X)).any() else domain.rows(pool)

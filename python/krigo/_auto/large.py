@@ -148,7 +148,8 @@ class LargeSearch:
                 if (rows := suspects(best)) == best.hypothesis.outliers:
                     break
                 best = _at(best, everyone, rows)
-            best = _at(best, everyone, upheld(best))
+            # Those that the last round took have yet to be judged without each other.
+            best = _at(best, everyone, tuple(sorted({*upheld(best)} & {*suspects(best)})))
         evidence = self._on(model, samples.refining(self.neighbors))
         refined = fit(best.hypothesis_for(evidence), evidence, [best.values]) or best
         judged = _at(refined, everyone, best.hypothesis_for(everyone).outliers)

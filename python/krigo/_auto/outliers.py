@@ -25,14 +25,19 @@ def without_outliers(start: Fit, fresh: list[Values]) -> Fit | None:
 
     A fit to gross errors is a poor start for one without them, so the `fresh` ones go along.
     """
-    found: Fit | None = start
+    found = start
     for _ in range(_ROUNDS):
-        if found is None or (rows := suspects(found)) == found.hypothesis.outliers:
+        if (rows := suspects(found)) == found.hypothesis.outliers:
             break
-        found = fit(
+        other = fit(
             found.hypothesis._replace(outliers=rows), found.evidence, [found.values, *fresh]
         )
-    if found is None or (rows := upheld(found)) == found.hypothesis.outliers:
+        if other is None:
+            return None
+        if found is not start and other.log_evidence < found.log_evidence:
+            break  # doubtful rows would go out and come back for ever
+        found = other
+    if (rows := upheld(found)) == found.hypothesis.outliers:
         return found
     return fit(found.hypothesis._replace(outliers=rows), found.evidence, [found.values])
 

@@ -93,6 +93,14 @@ class ApproximateProcess(Process):
         cells = Cells.around(X, scales, first, self.method.size)
         return cells.extended(later, len(X)) if len(later) else cells
 
+    def focused(self, X: Rows) -> ApproximateProcess:
+        if not self.method.patched:
+            return self
+        kernel, data, inputs, _ = self.model
+        twin = type(self)(self.model, self.method, self.solution, self.layout, self.laid_out)
+        twin.cells = Cells.at(inputs(X), data.X, metric(kernel, data.X))
+        return twin
+
     @property
     def rows_at_a_time(self) -> int:
         return 2**21 if self.method.patched else 0  # each call may build every expert

@@ -35,9 +35,8 @@ class Component(NamedTuple):
         if len(rows) < len(X):
             others = np.delete(np.arange(len(X)), rows)
             labels = np.array([renumbered(way[rows]) for way in ways])
-            mean[:, others], std[:, others], _ = self.process.predicting()(
-                X[others], NOISY, None, None
-            )
+            process = self.process.focused(X[others]) if nearby else self.process
+            mean[:, others], std[:, others], _ = process.predicting()(X[others], NOISY, None, None)
         errors, variances = self.process.left_out_in_ways(labels, nearby)
         mean[:, rows] = self.process.model.data.y - errors[..., 0]
         std[:, rows] = np.sqrt(np.abs(variances))

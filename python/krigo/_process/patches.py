@@ -15,6 +15,7 @@ _LARGEST = 8  # of a patch, in blocks
 _THINNING, _COARSEST = 8, 400
 _CANDIDATES, _MOST_IN_GAPS, _SPACING = 4000, 200, 0.5
 _RIM, _REACH = 20, 4.0  # in blocks, and in depths of the gap
+_AMID = 96  # rows
 _STRIDE = 2**16
 
 
@@ -53,6 +54,12 @@ class Cells(NamedTuple):
         pairs.sort()  # np.unique hashes them, which takes ten times as long
         owners, rows = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(X))
         return cls(metric, centres, Lists.of_pairs(owners, rows, len(centres)))
+
+    @classmethod
+    def at(cls, points: Floats, X: Floats, metric: Floats) -> Self:
+        """A cell for each point, with its nearest rows. They serve these points alone."""
+        nearest = _core.nearest_rows(X, metric, points, count := min(_AMID, len(X)))
+        return cls(metric, points, Lists.runs(nearest.ravel(), count))
 
     def extended(self, X: Floats, first: int) -> Self:
         """With the rows X, numbered from `first`, at the ends of their patches."""
@@ -96,6 +103,7 @@ def _rims(X: Floats, metric: Floats, centres: Floats, depths: Floats, size: int)
     rng, count = np.random.default_rng(0), min(_RIM * size, 1500)
     steps = rng.standard_normal((count, X.shape[1])) * np.isfinite(metric)
     steps *= np.geomspace(1, _REACH, count)[:, None] / np.linalg.norm(steps, axis=1, keepdims=True)
+    steps = steps[_core.compact_order(steps, np.ones(len(metric)), _core.panel)]  # searches alike
     points = centres[:, None] + depths[:, None, None] * steps * np.nan_to_num(metric, posinf=0)
     rows = _core.nearest_rows(X, metric, points.reshape(-1, X.shape[1]), 1).reshape(-1, count)
     return np.ravel(np.arange(len(centres))[:, None] * len(X) + rows)

@@ -104,6 +104,10 @@ class Process(Predictive):
         """Whether chunks of queries gain from running side by side."""
         return self.model.kernel.native and not self.rows_at_a_time
 
+    def focused(self, X: Rows) -> Process:
+        """One for these points amid the rows, which may be quicker for serving no others."""
+        return self
+
     def posterior(self) -> Any:
         if self._posterior is None:
             self._posterior = self._bind()
