@@ -81,7 +81,7 @@ def test_a_gross_error(value):
     model = Kriging().fit(X, y)
     assert rmse(model, Q, f(Q)) < 0.025
     assert model.outliers_.tolist() == [0]
-    assert "gross errors, and given little weight: row 0." in model.summary()
+    assert "gross errors, and left out: row 0." in model.summary()
 
 
 def test_gross_errors_beyond_the_rows_of_the_search():

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import platform
 import signal
 import sys
 import threading
@@ -63,6 +64,26 @@ def test_thread_limits():
     Kriging().fit(*sample()[:2])
     assert threadpool_info() == before
     assert np.float64(1e-300) * 1e-10 > 0  # denormals are not left switched off
+
+
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="its MXCSR")
+def test_float32_variances_meet_no_denormal_number():
+    run_python(
+        """
+        import ctypes, numpy as np, krigo, support
+        from krigo.kernels import Matern, WhiteKernel
+        X, y, Q = support.sample(300, m=100)
+        kernel = Matern([1, 0.005, 1], nu=2.5) + WhiteKernel(0.1)
+        model = krigo.GaussianProcessRegressor(kernel, optimizer=None).fit(X, y)
+        assert np.any((abs(model.L_) > 1e-44) & (abs(model.L_) < 1e-38))
+        predictor, libm = model.predictor(dtype=np.float32), ctypes.CDLL("libm.so.6")
+        libm.fegetenv(state := (ctypes.c_uint32 * 8)())
+        state[7] &= ~0x100  # a denormal operand now ends the process
+        libm.fesetenv(state)
+        predictor(Q, True)
+    """,
+        OMP_NUM_THREADS="1",
+    )
 
 
 def test_the_drop_in_leaves_the_blas_as_it_was():

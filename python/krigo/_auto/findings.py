@@ -91,4 +91,4 @@ def findings(
             yield f"The response does not go {word} {limit:.4g}, so predictions stop there."
     if count := len(choice.outliers):
         listed = ", ".join(map(str, choice.outliers[:_LISTED])) + ", ..." * (count > _LISTED)
-        yield f"Taken for gross errors, and given little weight: row{'s' * (count > 1)} {listed}."
+        yield f"Taken for gross errors, and left out: row{'s' * (count > 1)} {listed}."

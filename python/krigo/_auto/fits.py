@@ -75,9 +75,7 @@ class Fit:
                 # The rows of the widened blocks, and a like share of the outliers.
                 is_wide = sizes[wide.layout.blocks.labels] > sizes.max() / 2
                 close = np.append(at_mode.rows[is_wide], np.delete(close, at_mode.rows)[::every])
-            mean, std = at_mode.left_out(
-                self.evidence.data.X, self.evidence.sites[None], nearby=True
-            )
+            mean, std = at_mode.left_out(self.evidence.data, self.evidence.sites[None], nearby=True)
             scores = process.solution.log_likelihood, process.solution.misfit
             self._solved = _Solved(
                 process.model, at_mode.transform, *scores, mean[0], std[0], close

@@ -1,8 +1,10 @@
 """Finding gross errors: rows that are likelier as such than as the others predict them."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.stats import binom
+from scipy.stats import binom, skew
 
 from krigo._auto.acceptance import CLEAR
 from krigo._auto.fits import ERROR_RATE, Fit, fit
@@ -17,6 +19,7 @@ _ROUNDS = 5
 GROSS = 0.05  # of the response's std
 _APART = 4.0  # times the largest miss of a clean row
 _AROUND = 12  # neighbours
+_SKEWED = 0.5
 _WILD = 100  # times the spread of the distinct values
 
 
@@ -57,7 +60,30 @@ def upheld(current: Fit) -> tuple[int, ...]:
         if miss < min(_APART * clean, gross):
             clean = max(clean, miss)
     least = gross if current.structure.boxes else min(clean, gross)
-    return tuple(rows[misses[rows] > least].tolist())
+    rows = rows[misses[rows] > least]
+    return tuple(rows[~_in_skewed_tail(current.residuals[kept], current.residuals[rows])].tolist())
+
+
+def _in_skewed_tail(clean: Floats, doubtful: Floats) -> Any:
+    """Which of the doubtful residuals continue the clean ones' long tail, if they have one.
+
+    Without such rows the mean would be too low or too high. Beyond a high quantile the tail is
+    taken to be exponential. After k excesses of sum s, another exceeds x by chance (1 + x / s)^-k.
+    """
+    clean = clean[~np.isnan(clean)]
+    lean = float(skew(clean)) if np.ptp(clean) > 0 else 0.0
+    found = np.zeros(len(doubtful), bool)
+    if abs(lean) < max(_SKEWED, 3 * np.sqrt(6 / len(clean))):
+        return found
+    start = np.quantile(clean * np.sign(lean), 0.9)
+    tail, excess = (each * np.sign(lean) - start for each in (clean, doubtful))
+    tail = tail[tail >= 0]
+    total, count = tail.sum(), len(tail)
+    for i in (i for i in np.argsort(excess) if excess[i] > 0):
+        if count * np.log1p(excess[i] / total) > np.log(count) + CLEAR:
+            break
+        found[i], total, count = True, total + excess[i], count + 1
+    return found
 
 
 def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:
@@ -103,8 +129,7 @@ class _Judge:
         mean, std = current.mean, current.std
         if current.evidence.sites.max() + 1 < len(everyone):  # a replicate is judged by its fellows
             mean, std = (
-                each[0]
-                for each in current.component().left_out(data.X, everyone[None], nearby=True)
+                each[0] for each in current.component().left_out(data, everyone[None], nearby=True)
             )
         self._as_errors = current.log_density_as_errors(everyone) - np.log(transform.slope(data.y))
         if current.evidence.is_tied:  # beside the ties, every other value would seem an error

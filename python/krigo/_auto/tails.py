@@ -74,7 +74,7 @@ def widened_to_hold(
 def widened_to_hold_its_rows(mixture: Mixture) -> Mixture:
     """Its lone component's tails, widened to hold the rows as each is left out."""
     (own,), y = mixture.components, mixture.data.y
-    mean, std = own.left_out(mixture.training_data()[0], np.arange(len(y))[None])
+    mean, std = own.left_out(mixture.with_physical_inputs(), np.arange(len(y))[None])
     residuals = ((own.transform.forward(y) - mean) / std)[:, own.rows]
     tails = widened_to_hold(
         mixture.tails, residuals, np.ones(1), np.ones(len(own.rows)), _MOST_FOR_PROCESS

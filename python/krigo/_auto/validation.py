@@ -108,7 +108,7 @@ class Trials:
             if whole:
                 return whole.transform, *_without_groups(whole, fit, way, rows)
             component = fit.component(fit.mode.without(rows))
-            means, stds = component.left_out(fit.evidence.data.X, way.labels[None])
+            means, stds = component.left_out(fit.evidence.data, way.labels[None])
             return component.transform, means[0, rows], stds[0, rows]
 
         return map_tasks(of_fold, self.folds, side_by_side=len(fit.mean) <= _SHARED_ROWS)

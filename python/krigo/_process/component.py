@@ -25,18 +25,21 @@ class Component(NamedTuple):
         """dy / dz"""
         return 1 / self.transform.slope(self.transform.inverse(z))
 
-    def left_out(self, X: Rows, ways: Indices, nearby: bool = False) -> tuple[Floats, Floats]:
-        """The mean and std of z at all training rows X, (ways, n); each way labels their groups.
+    def left_out(self, data: Data, ways: Indices, nearby: bool = False) -> tuple[Floats, Floats]:
+        """The mean and std of z at all training rows, (ways, n); each way labels their groups.
 
-        Rows that it does not have are predicted as they are. `nearby` is as for the process.
+        `data` have the inputs that the process takes. Rows that it does not have are predicted
+        as they are. `nearby` is as for the process.
         """
         (mean, std), rows = np.empty((2, *ways.shape)), self.rows
         labels = ways
-        if len(rows) < len(X):
-            others = np.delete(np.arange(len(X)), rows)
+        if len(rows) < len(data.y):
+            others = np.delete(np.arange(len(data.y)), rows)
+            own = transformed(data.take(others), self.transform)
             labels = np.array([renumbered(way[rows]) for way in ways])
-            process = self.process.focused(X[others]) if nearby else self.process
-            mean[:, others], std[:, others], _ = process.predicting()(X[others], NOISY, None, None)
+            process = self.process.focused(own.X) if nearby else self.process
+            mean[:, others], spread, _ = process.predicting()(own.X, NOISY, None, None)
+            std[:, others] = np.sqrt(spread**2 + own.noise.known)
         errors, variances = self.process.left_out_in_ways(labels, nearby)
         mean[:, rows] = self.process.model.data.y - errors[..., 0]
         std[:, rows] = np.sqrt(np.abs(variances))

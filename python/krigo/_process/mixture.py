@@ -264,10 +264,14 @@ class Mixture(Predictive):
     def certainty(self, X: Rows) -> Floats:
         return self.components[0].process.certainty(X)
 
+    def with_physical_inputs(self) -> Data:
+        return self.data._replace(X=self.inputs.physical(self.data.X))
+
     def left_out(self, ways: Indices) -> tuple[Floats, Floats]:
         """Means and stds (parts, ways x rows). A copy leaves with its original."""
-        X = self.inputs.physical(self.data.X)
-        found = np.array([each.left_out(X, ways) for each in self.components])[..., self.originals]
+        data = self.with_physical_inputs()
+        found = np.array([each.left_out(data, ways) for each in self.components])
+        found = found[..., self.originals]
         means, stds = found.swapaxes(0, 1).reshape(2, len(self.components), -1)
         return np.tile(means, (self._cases, 1)), np.vstack(
             [f * stds for _, f in self.tails.cases()]
