@@ -1,7 +1,5 @@
 """Finding gross errors: rows that are likelier as such than as the others predict them."""
 
-from typing import Any
-
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.stats import binom, skew
@@ -19,7 +17,8 @@ _ROUNDS = 5
 GROSS = 0.05  # of the response's std
 _APART = 4.0  # times the largest miss of a clean row
 _AROUND = 12  # neighbours
-_SKEWED = 0.5
+_SKEWED, _TAIL = 0.5, 0.1  # a skewness, and a share of the rows
+_NEXT = 3.0  # mean excesses, within which an exponential tail has 95% of its rest
 _WILD = 100  # times the spread of the distinct values
 
 
@@ -61,29 +60,30 @@ def upheld(current: Fit) -> tuple[int, ...]:
             clean = max(clean, miss)
     least = gross if current.structure.boxes else min(clean, gross)
     rows = rows[misses[rows] > least]
-    return tuple(rows[~_in_skewed_tail(current.residuals[kept], current.residuals[rows])].tolist())
+    residuals = current.residuals
+    return tuple(np.delete(rows, _in_skewed_tail(residuals[kept], residuals[rows])).tolist())
 
 
-def _in_skewed_tail(clean: Floats, doubtful: Floats) -> Any:
-    """Which of the doubtful residuals continue the clean ones' long tail, if they have one.
+def _in_skewed_tail(clean: Floats, doubtful: Floats) -> Indices:
+    """The doubtful residuals that continue the clean ones' long tail, if they have one.
 
-    Without such rows the mean would be too low or too high. Beyond a high quantile the tail is
-    taken to be exponential. After k excesses of sum s, another exceeds x by chance (1 + x / s)^-k.
+    Without such rows the mean would be biased. The tail is taken to be exponential: after k
+    excesses of sum s, another exceeds x by chance (1 + x / s)^-k. It ends where it explains under
+    a twentieth of the next rows.
     """
     clean = clean[~np.isnan(clean)]
     lean = float(skew(clean)) if np.ptp(clean) > 0 else 0.0
-    found = np.zeros(len(doubtful), bool)
     if abs(lean) < max(_SKEWED, 3 * np.sqrt(6 / len(clean))):
-        return found
-    start = np.quantile(clean * np.sign(lean), 0.9)
-    tail, excess = (each * np.sign(lean) - start for each in (clean, doubtful))
-    tail = tail[tail >= 0]
-    total, count = tail.sum(), len(tail)
-    for i in (i for i in np.argsort(excess) if excess[i] > 0):
-        if count * np.log1p(excess[i] / total) > np.log(count) + CLEAR:
-            break
-        found[i], total, count = True, total + excess[i], count + 1
-    return found
+        return np.empty(0, np.intp)
+    start = np.quantile(clean * np.sign(lean), 1 - _TAIL)
+    tail, excesses = (each * np.sign(lean) - start for each in (clean, doubtful))
+    order = np.argsort(excesses)
+    order = order[excesses[order] > 0]
+    x, before = excesses[order], np.arange(len(order))
+    k, s = np.sum(tail >= 0) + before, tail[tail >= 0].sum() + x.cumsum() - x
+    next_rows = np.searchsorted(x, x + _NEXT * s / k, side="right") - before
+    is_reached = np.log(k / next_rows) - k * np.log1p(x / s) > -CLEAR
+    return np.asarray(order[np.logical_and.accumulate(is_reached)])
 
 
 def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:

@@ -5,7 +5,6 @@ mixture's CRPS is w'a - w'Bw / 2.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -19,7 +18,7 @@ from krigo._base.typing import Floats, Indices
 _TEMPERATURE = 3.0  # in rows' worth of score: differences below it may be chance
 _CHARGE = 0.7  # rows' worth for each parameter, since the search chose the structure on all rows
 _NEGLIGIBLE = 0.02
-_WILD = 10.0  # stds
+_BEYOND_DOUBT = 10.0  # stds
 _TRIED = 12
 _FEE = 10.0
 _FOR_SPEED = 1.1  # times the score: the most that quicker means may cost
@@ -43,20 +42,19 @@ def _charges(fits: Sequence[Fit], rows: float) -> Floats:
     )
 
 
-def _are_plainly_wrong(members: Sequence[Validated], trials: Trials) -> Any:
-    """The leader's wildest errors, if no member comes near them. Their score would reward a member
-    that keeps them, for its wide spread, and its spoilt mean would come along."""
+def _plainly_wrong(members: Sequence[Validated], trials: Trials) -> Indices:
+    """The trials of the likeliest member's worst errors. Their score would reward a member that
+    keeps them, for its wide spread, and its spoilt mean would come along."""
     best = max(members, key=lambda each: each.fit.log_evidence)
-    is_wild = np.isin(trials.rows, best.fit.hypothesis.outliers) & (np.abs(best.residuals) > _WILD)
-    own, *others = (np.abs(trials.y - np.median(each.atoms, axis=1)) for each in (best, *members))
-    return is_wild & (np.min(others, axis=0) > own / 4)
+    is_error = np.isin(trials.rows, best.fit.hypothesis.outliers)
+    return np.flatnonzero(is_error & (np.abs(best.residuals) > _BEYOND_DOUBT))
 
 
 class Stack:
     def __init__(self, members: Sequence[Validated], trials: Trials) -> None:
         atoms = np.array([each.atoms for each in members])
         shares = trials.shares(members[0]) * ~np.isnan(atoms[..., 0]).any(axis=0)
-        shares *= ~_are_plainly_wrong(members, trials)
+        shares[_plainly_wrong(members, trials)] = 0
         atoms, observed = np.nan_to_num(atoms), np.broadcast_to(trials.y[:, None], atoms[:1].shape)
         distances = _core.mean_distances(np.concatenate([atoms, observed]), shares)
         to_y, between = distances[-1, :-1], distances[:-1, :-1]
