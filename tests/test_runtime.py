@@ -365,6 +365,27 @@ def test_running_out_of_memory_raises():
     """)
 
 
+def test_no_worker_takes_up_a_task_while_python_exits():
+    result = run_python("""
+        import os, sys, threading, time, krigo, support
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(1.5)
+        def task(_, is_late=sys.is_finalizing, write=os.write, sleep=time.sleep):
+            if is_late():
+                write(1, b"late")
+            sleep(9)
+        X, y, Q = support.sample(1000, m=10_000)
+        model = krigo.GaussianProcessRegressor(alpha=0.1, optimizer=None).fit(X, y)
+        sys.slow_exit = SlowExit()
+        # The first keeps the workers busy until the exit has begun.
+        for call, *arguments in [(model.predict, Q, True), (krigo._core.for_each_task, task, 99)]:
+            threading.Thread(target=call, args=arguments, daemon=True).start()
+            time.sleep(0.02)
+    """)
+    assert result.stdout == ""
+
+
 @pytest.mark.parametrize("call", ["model.predict(Q, True)", "model.fit(X, y)"])
 def test_exit_while_a_daemon_thread_is_in_the_core(call):
     run_python(f"""

@@ -5,8 +5,6 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
-#include <thread>
-
 #include "engine/engine.hpp"
 #include "platform/span.hpp"
 
@@ -121,24 +119,11 @@ Kernel parse_kernel(py::handle description, Index inputs, Keeper& keep);
 // Reads None, or an object with a degree, a centre and a scale.
 Trend parse_trend(py::handle description, Index inputs);
 
-// At exit, Python ends a daemon thread that asks for the GIL by unwinding it, which would abort in
-// a destructor. Such a thread is left asleep instead.
-template <class Work>
-void sleep_if_ended(Work work) {
-    try {
-        work();
-    } catch (const std::exception&) {
-        throw;
-    } catch (...) {
-        for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-    }
-}
-
 template <class Work>
 auto without_gil(Work work) {
     const auto restore = [](PyThreadState* state) {
         span::leave_core();
-        sleep_if_ended([&] { PyEval_RestoreThread(state); });
+        PyEval_RestoreThread(state);
     };
     const std::unique_ptr<PyThreadState, decltype(restore)> released(PyEval_SaveThread(), restore);
     span::enter_core();

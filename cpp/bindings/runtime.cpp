@@ -19,13 +19,13 @@ void check_signals() {
 // them.
 void for_each_task(const py::function& task, Index count) {
     auto body = [&](Tasks& tasks) {
-        sleep_if_ended([&] {
-            const py::gil_scoped_acquire gil;
-            for (Index i = 0; tasks.next(i); span::enter_core()) {
-                span::leave_core();
-                sleep_if_ended([&] { task(i); });
-            }
-        });
+        // Python halts the threads that it knows at its exit, but would let a new one in.
+        if (tasks.seat() > 0 && Py_IsFinalizing() != 0) return;
+        const py::gil_scoped_acquire gil;
+        for (Index i = 0; tasks.next(i); span::enter_core()) {
+            span::leave_core();
+            task(i);
+        }
     };
     const auto call = [](void* context, Tasks& tasks) {
         (*static_cast<decltype(body)*>(context))(tasks);

@@ -9,7 +9,7 @@ import numpy as np
 
 from krigo._auto.fits import Fit, atoms, crps, fit
 from krigo._auto.gaps import Gaps
-from krigo._auto.outliers import off_edges, suspects, upheld
+from krigo._auto.outliers import confirmed, off_edges, suspects, upheld
 from krigo._auto.structures import Explorer, leader
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices
@@ -148,8 +148,7 @@ class LargeSearch:
                 if (rows := suspects(best)) == best.hypothesis.outliers:
                     break
                 best = _at(best, everyone, rows)
-            # Those that the last round took have yet to be judged without each other.
-            best = _at(best, everyone, tuple(sorted({*upheld(best)} & {*suspects(best)})))
+            best = _at(best, everyone, confirmed(best))
         evidence = self._on(model, samples.refining(self.neighbors))
         refined = fit(best.hypothesis_for(evidence), evidence, [best.values]) or best
         judged = _at(refined, everyone, best.hypothesis_for(everyone).outliers)

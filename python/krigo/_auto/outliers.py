@@ -106,12 +106,14 @@ def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(rows[~(is_step & (is_blurred | is_sharp))].tolist())
 
 
+def confirmed(current: Fit) -> tuple[int, ...]:
+    """Those upheld that still seem errors without each other. Neighbours can accuse each other."""
+    out = _Judge(current).out
+    return tuple(row for row in upheld(current) if out[row])
+
+
 def suspects(current: Fit) -> tuple[int, ...]:
-    judge, layout = _Judge(current), current.mode.posterior.layout
-    if layout is None:
-        judge.take_one_by_one(current)
-    else:
-        judge.take_by_blocks(layout.blocks.labels)
+    judge = _Judge(current)
     rows, misses = np.flatnonzero(judge.out), np.abs(judge.errors)
     # Beside local detail, many misses no larger than its own are more such detail.
     is_alike = misses[rows] <= np.nanmax(misses[~judge.out])
@@ -140,6 +142,10 @@ class _Judge:
         self._rounding = current.rounding
         self.out, self._most = ~np.isin(everyone, self._kept), int(_MOST * len(everyone))
         self.out &= self._odds() > 0
+        if layout := current.mode.posterior.layout:
+            self._take_by_blocks(layout.blocks.labels)
+        else:
+            self._take_one_by_one(current)
 
     def _sizes(self) -> Floats:
         return np.asarray(np.abs(self.errors / np.sqrt(self._variances)))
@@ -153,7 +159,7 @@ class _Judge:
         )
         return np.where(abs(self.errors) < self._rounding, -1, np.nan_to_num(found, nan=-1))
 
-    def take_one_by_one(self, current: Fit) -> None:
+    def _take_one_by_one(self, current: Fit) -> None:
         remaining, precision = self._kept, None
         alpha = self.errors[remaining] / self._variances[remaining]
         while self.out.sum() < self._most and (odds := self._odds()[remaining]).max() > 0:
@@ -173,7 +179,7 @@ class _Judge:
             self._variances[remaining] = 1 / np.abs(precision.diagonal())
             self.errors[remaining] = alpha * self._variances[remaining]
 
-    def take_by_blocks(self, labels: Indices) -> None:
+    def _take_by_blocks(self, labels: Indices) -> None:
         """All that clearly stand out within their block. Among so many rows some lie far out by
         chance, so the prior share of errors gives way to the share that is found."""
         odds, sizes, kept, bar = self._odds(), self._sizes(), self._kept, 0.0
