@@ -9,7 +9,7 @@ import numpy as np
 
 from krigo._auto.fits import Fit, atoms, crps, fit
 from krigo._auto.gaps import Gaps
-from krigo._auto.outliers import confirmed, off_edges, suspects, upheld
+from krigo._auto.outliers import confirmed, in_turns, off_edges, suspects, upheld
 from krigo._auto.structures import Explorer, leader
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices
@@ -142,12 +142,7 @@ class LargeSearch:
         model = _model(best.hypothesis, self.whole, best.values)
         everyone = self.whole._replace(layout=Approximation().layout(model.kernel, model.data))
         if self.explorer.freedom.outliers:
-            best = _at(best, everyone)
-            # The first round takes the neighbours of an error too, and the second lets them back.
-            for _ in range(_ROUNDS if best.hypothesis.outliers else 2):
-                if (rows := suspects(best)) == best.hypothesis.outliers:
-                    break
-                best = _at(best, everyone, rows)
+            best = in_turns(_at(best, everyone), _without, _ROUNDS)
             best = _at(best, everyone, confirmed(best))
         evidence = self._on(model, samples.refining(self.neighbors))
         refined = fit(best.hypothesis_for(evidence), evidence, [best.values]) or best
@@ -170,3 +165,11 @@ def _at(
     return Fit(
         replace(each.mode, posterior=posterior, theta=posterior.prior.start(each.values)), is_final
     )
+
+
+def _without(each: Fit, outliers: tuple[int, ...]) -> Fit:
+    """At the same hyperparameters, where the likelihood stands for the evidence."""
+    found = _at(each, each.evidence, outliers)
+    of_errors = float(found.log_density_as_errors([*outliers]).sum())
+    found.log_evidence = found.solved().log_likelihood + of_errors
+    return found

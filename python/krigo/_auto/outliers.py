@@ -1,5 +1,7 @@
 """Finding gross errors: rows that are likelier as such than as the others predict them."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.stats import binom, skew
@@ -23,25 +25,31 @@ _WILD = 100  # times the spread of the distinct values
 
 
 def without_outliers(start: Fit, fresh: list[Values]) -> Fit | None:
-    """Finds errors and fits without them, in turn: large ones hide the smaller.
+    """A fit to gross errors is a poor start for one without them, so the `fresh` ones go along."""
 
-    A fit to gross errors is a poor start for one without them, so the `fresh` ones go along.
+    def without(each: Fit, rows: tuple[int, ...], starts: Sequence[Values] = fresh) -> Fit | None:
+        return fit(each.hypothesis._replace(outliers=rows), each.evidence, [each.values, *starts])
+
+    found = in_turns(start, without, _ROUNDS)
+    return (
+        found if (rows := upheld(found)) == found.hypothesis.outliers else without(found, rows, ())
+    )
+
+
+def in_turns(start: Fit, without: Callable[[Fit, tuple[int, ...]], Fit | None], most: int) -> Fit:
+    """Finds errors and goes on without them, in turn: large ones hide the smaller.
+
+    A loss in evidence ends it, or doubtful rows would go out and come back for ever.
     """
     found = start
-    for _ in range(_ROUNDS):
+    for _ in range(most):
         if (rows := suspects(found)) == found.hypothesis.outliers:
             break
-        other = fit(
-            found.hypothesis._replace(outliers=rows), found.evidence, [found.values, *fresh]
-        )
-        if other is None:
-            return None
-        if found is not start and other.log_evidence < found.log_evidence:
-            break  # doubtful rows would go out and come back for ever
+        other = without(found, rows)
+        if other is None or (found is not start and other.log_evidence < found.log_evidence):
+            break
         found = other
-    if (rows := upheld(found)) == found.hypothesis.outliers:
-        return found
-    return fit(found.hypothesis._replace(outliers=rows), found.evidence, [found.values])
+    return found
 
 
 def upheld(current: Fit) -> tuple[int, ...]:

@@ -104,13 +104,18 @@ def _quickened(tolerance: float, points: Floats, process: Process) -> Process:
         return process
     candidates, chosen = [*_candidates(process)], dict[int, _StandIn]()
     standardized = process.in_units(process.model.inputs, ResponseMap()).predicting()
-    for spread in (NOISY, LATENT):
-        truth, least = _first(standardized(points, spread, None, None)[1]), 0.8 * process.rows**2
+
+    @cache
+    def latent(predict: Predict) -> Floats:
+        return _first(predict(points, LATENT, None, None)[1])
+
+    for spread, noise in ((NOISY, np.sqrt(process.noise(points))), (LATENT, 0)):
+        truth, least = np.hypot(latent(standardized), noise), 0.8 * process.rows**2
         for flops, make in candidates:
             if flops >= least:
                 break
             with suppress(_core.NotPositiveDefinite):
-                found = _first(make()(points, spread, None, None)[1])
+                found = np.hypot(latent(make()), noise)
                 is_off = _shares(found - truth, truth) > _MARGIN * tolerance
                 limit = float(np.nan_to_num(found[is_off]).min(initial=found.max()))
                 going_back = np.mean(~(found[:_TYPICAL] < limit))
