@@ -31,9 +31,8 @@ def without_outliers(start: Fit, fresh: list[Values]) -> Fit | None:
         return fit(each.hypothesis._replace(outliers=rows), each.evidence, [each.values, *starts])
 
     found = in_turns(start, without, _ROUNDS)
-    return (
-        found if (rows := upheld(found)) == found.hypothesis.outliers else without(found, rows, ())
-    )
+    rows = upheld(found)
+    return found if rows == found.hypothesis.outliers else without(found, rows, ())
 
 
 def in_turns(start: Fit, without: Callable[[Fit, tuple[int, ...]], Fit | None], most: int) -> Fit:

@@ -103,11 +103,11 @@ def _quickened(tolerance: float, points: Floats, process: Process) -> Process:
     if not isinstance(process, ExactProcess) or not process.model.kernel.native:
         return process
     candidates, chosen = [*_candidates(process)], dict[int, _StandIn]()
-    standardized = process.in_units(process.model.inputs, ResponseMap()).predicting()
+    standardized = process.in_units(process.model.inputs, ResponseMap()).predicting
 
     @cache
-    def latent(predict: Predict) -> Floats:
-        return _first(predict(points, LATENT, None, None)[1])
+    def latent(make: Callable[[], Predict]) -> Floats:
+        return _first(make()(points, LATENT, None, None)[1])
 
     for spread, noise in ((NOISY, np.sqrt(process.noise(points))), (LATENT, 0)):
         truth, least = np.hypot(latent(standardized), noise), 0.8 * process.rows**2
@@ -115,7 +115,7 @@ def _quickened(tolerance: float, points: Floats, process: Process) -> Process:
             if flops >= least:
                 break
             with suppress(_core.NotPositiveDefinite):
-                found = np.hypot(latent(make()), noise)
+                found = np.hypot(latent(make), noise)
                 is_off = _shares(found - truth, truth) > _MARGIN * tolerance
                 limit = float(np.nan_to_num(found[is_off]).min(initial=found.max()))
                 going_back = np.mean(~(found[:_TYPICAL] < limit))
