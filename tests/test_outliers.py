@@ -25,6 +25,13 @@ def test_the_long_tail_of_skewed_noise_stays(rows, seeds):
     assert abs(np.mean(biases)) < 0.002
 
 
+def test_many_errors_do_not_pass_for_a_skewed_tail():
+    X, errors = R(0).random((2100, 2)), np.append(R(2).uniform(2, 4, 120), np.zeros(1980))
+    model = Kriging().fit(X, wave(X) + R(1).exponential(0.15, 2100) + errors)
+    assert {*range(120)} <= {*model.outliers_}
+    assert np.mean(model.predict(X) - wave(X)) == pytest.approx(0.15, abs=0.01)
+
+
 def with_mixed_known_noise(seed):
     r = R(seed)
     X, stds = r.random((150, 2)), np.append([0.02] * 3, r.choice([0.02, 0.1, 0.5], 147))

@@ -7,6 +7,7 @@ import numpy as np
 from krigo._auto.candidates import Candidate, measures
 from krigo._auto.choice import Calibration, Choice
 from krigo._auto.fits import Fit
+from krigo._auto.outliers import excused, worst_first
 from krigo._auto.structures import leader
 from krigo._auto.tails import fitted_tails, ranks, widened_to_hold
 from krigo._auto.targets import Target
@@ -15,7 +16,6 @@ from krigo._base.typing import Floats, Indices
 from krigo._process.leave_out import relative_error
 from krigo._process.transformed import moments
 
-_EXCUSED = 0.06  # the most rows that intervals need not hold; more outliers are a heavy tail
 _BY_CHANCE = 3.0  # log evidence: odds of 20 to 1
 _MISSING_ROWS = 6.0  # expected beyond a value; seeing none of so many makes it a limit
 
@@ -32,8 +32,8 @@ class Ensemble:
         self._outliers = self._agreed_outliers()
         known = ~np.isnan([each.residuals for each in self.members]).any(axis=0)
         self._shares = trials.shares(self.members[0]) * known
-        excused = self._outliers[: int(_EXCUSED * len(target.rows)) + 1]
-        counts = trials.worth * self._shares * ~np.isin(trials.rows, excused)
+        is_excused = np.isin(trials.rows, excused(self._outliers, len(target.rows)))
+        counts = trials.worth * self._shares * ~is_excused
         self.tails = fitted_tails(self.members, self.weights, trials, counts)
 
     def hold(self, residuals: Floats) -> None:
@@ -46,8 +46,7 @@ class Ensemble:
         votes, fit = np.zeros(len(self._target.rows)), self.members[0].fit
         for member, weight in zip(self.members, self.weights, strict=True):
             votes[[*member.fit.hypothesis.outliers]] += weight
-        rows = np.flatnonzero(votes > 0.5)
-        return np.asarray(rows[np.argsort(-np.abs(fit.residuals[rows]), kind="stable")])
+        return worst_first(fit, np.flatnonzero(votes > 0.5))
 
     def limits(self) -> tuple[float, float]:
         """Zero, or an extreme that rows tie at, if the members expect rows beyond and none is.

@@ -15,6 +15,7 @@ from krigo._search.posterior import Values
 from krigo.kernels._resolved import Resolved
 
 _MOST = 0.15  # of the rows
+_EXCUSED = 0.06  # of the rows; more outliers are a heavy tail
 _ROUNDS = 5
 GROSS = 0.05  # of the response's std
 _APART = 4.0  # times the largest miss of a clean row
@@ -111,6 +112,15 @@ def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:
     is_sharp = (sharing > 1) & (misses[rows] < 2 * jumps)
     is_step = np.maximum(around, jumps) > _APART * np.median(current.std[near], axis=1)
     return tuple(rows[~(is_step & (is_blurred | is_sharp))].tolist())
+
+
+def worst_first(current: Fit, rows: Indices) -> Indices:
+    return np.asarray(rows[np.argsort(-np.abs(current.residuals[rows]), kind="stable")])
+
+
+def excused(ranked: Indices, rows: int) -> Indices:
+    """Those of the ranked outliers that a model of so many rows need not predict."""
+    return ranked[: int(_EXCUSED * rows) + 1]
 
 
 def confirmed(current: Fit) -> tuple[int, ...]:

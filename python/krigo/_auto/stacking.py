@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from krigo import _core
 from krigo._auto.fits import Fit, crps
+from krigo._auto.outliers import excused, worst_first
 from krigo._auto.structures import leader
 from krigo._auto.validation import BIAS_CHARGE, Trials, Validated
 from krigo._base.typing import Floats, Indices
@@ -46,7 +47,8 @@ def _plainly_wrong(members: Sequence[Validated], trials: Trials) -> Indices:
     """The trials of the likeliest member's worst errors. Their score would reward a member that
     keeps them, for its wide spread, and its spoilt mean would come along."""
     best = max(members, key=lambda each: each.fit.log_evidence)
-    is_error = np.isin(trials.rows, best.fit.hypothesis.outliers)
+    rows = np.array(best.fit.hypothesis.outliers, np.intp)
+    is_error = np.isin(trials.rows, excused(worst_first(best.fit, rows), len(best.fit.mean)))
     return np.flatnonzero(is_error & (np.abs(best.residuals) > _BEYOND_DOUBT))
 
 
