@@ -170,6 +170,5 @@ def _at(
 def _without(each: Fit, outliers: tuple[int, ...]) -> Fit:
     """At the same hyperparameters, where the likelihood stands for the evidence."""
     found = _at(each, each.evidence, outliers)
-    of_errors = float(found.log_density_as_errors([*outliers]).sum())
-    found.log_evidence = found.solved().log_likelihood + of_errors
+    found.mode = replace(found.mode, log_evidence=found.solved().log_likelihood)
     return found
