@@ -7,7 +7,7 @@ import numpy as np
 from krigo._auto.candidates import Candidate, measures
 from krigo._auto.choice import Calibration, Choice
 from krigo._auto.fits import Fit
-from krigo._auto.outliers import excused, worst_first
+from krigo._auto.outliers import excused
 from krigo._auto.structures import leader
 from krigo._auto.tails import fitted_tails, ranks, widened_to_hold
 from krigo._auto.targets import Target
@@ -32,7 +32,7 @@ class Ensemble:
         self._outliers = self._agreed_outliers()
         known = ~np.isnan([each.residuals for each in self.members]).any(axis=0)
         self._shares = trials.shares(self.members[0]) * known
-        is_excused = np.isin(trials.rows, excused(self._outliers, len(target.rows)))
+        is_excused = np.isin(trials.rows, excused(self.members[0].fit, self._outliers))
         counts = trials.worth * self._shares * ~is_excused
         self.tails = fitted_tails(self.members, self.weights, trials, counts)
 
@@ -42,11 +42,11 @@ class Ensemble:
         self.tails = widened_to_hold(self.tails, own, self.weights, np.ones(len(residuals)))
 
     def _agreed_outliers(self) -> Indices:
-        """The rows that over half of the weight leaves out, the worst first."""
-        votes, fit = np.zeros(len(self._target.rows)), self.members[0].fit
+        """The rows that over half of the weight leaves out."""
+        votes = np.zeros(len(self._target.rows))
         for member, weight in zip(self.members, self.weights, strict=True):
             votes[[*member.fit.hypothesis.outliers]] += weight
-        return worst_first(fit, np.flatnonzero(votes > 0.5))
+        return np.flatnonzero(votes > 0.5)
 
     def limits(self) -> tuple[float, float]:
         """Zero, or an extreme that rows tie at, if the members expect rows beyond and none is.

@@ -7,10 +7,12 @@ from operator import attrgetter
 
 import numpy as np
 
+from krigo._auto.false_alarms import off_edges, upheld
 from krigo._auto.fits import Fit, atoms, crps, fit
 from krigo._auto.gaps import Gaps
-from krigo._auto.outliers import confirmed, in_turns, off_edges, suspects, upheld
+from krigo._auto.outliers import confirmed, in_turns
 from krigo._auto.structures import Explorer, leader
+from krigo._auto.suspects import suspects
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model

@@ -10,8 +10,9 @@ import numpy as np
 
 from krigo._auto.acceptance import CLEAR, is_hopeless
 from krigo._auto.boxes import crowded_box
+from krigo._auto.company import company
+from krigo._auto.false_alarms import off_edges
 from krigo._auto.fits import Fit, fit
-from krigo._auto.outliers import company, off_edges
 from krigo._base.typing import Indices
 from krigo._search.posterior import Values
 from krigo.kernels._structure import Box, Inputs, Key, Structure

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from krigo import _core
 from krigo._auto.fits import Fit, crps
-from krigo._auto.outliers import excused, worst_first
+from krigo._auto.outliers import excused
 from krigo._auto.structures import leader
 from krigo._auto.validation import BIAS_CHARGE, Trials, Validated
 from krigo._base.typing import Floats, Indices
@@ -48,7 +48,7 @@ def _plainly_wrong(members: Sequence[Validated], trials: Trials) -> Indices:
     keeps them, for its wide spread, and its spoilt mean would come along."""
     best = max(members, key=lambda each: each.fit.log_evidence)
     rows = np.array(best.fit.hypothesis.outliers, np.intp)
-    is_error = np.isin(trials.rows, excused(worst_first(best.fit, rows), len(best.fit.mean)))
+    is_error = np.isin(trials.rows, excused(best.fit, rows))
     return np.flatnonzero(is_error & (np.abs(best.residuals) > _BEYOND_DOUBT))
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from krigo._auto.attributes import some_rows
 from krigo._auto.choice import Choice
-from krigo._auto.outliers import GROSS, company
+from krigo._auto.company import company
+from krigo._auto.false_alarms import GROSS
 from krigo._base.data import is_tied
 from krigo._base.typing import Indices, Rows
 from krigo._model.transform import transformed
