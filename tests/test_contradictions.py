@@ -136,15 +136,12 @@ def test_a_far_miss_beyond_the_rows_is_judged_by_a_new_fit(row, of_three_levels)
 
 
 @pytest.mark.parametrize("row", [[1.3, 0.5, 0], [0.5, 0.5, 3]], ids=["region", "level"])
-def test_a_miss_where_no_row_refutes_it_is_believed(row, of_three_levels, request):
+def test_a_miss_where_no_row_refutes_it_is_believed(row, of_three_levels):
     X, y = with_a_miss_at(row)
     model = deepcopy(of_three_levels).update(X[600:], y[600:])
     fresh = Kriging(categorical_features=[2]).fit(X, y)
     assert [*model.outliers_] == [*fresh.outliers_] == []
     assert model.predict(X[600:]) == pytest.approx(y[600], abs=0.15)
-    if row[0] > 1:
-        reason = "no new fit starts, and one mean is 0.0347 from a fresh fit's, for 0.0345"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
     close(model.predict(X), fresh.predict(X), 1e-2)
 
 

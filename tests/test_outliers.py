@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from krigo import Kriging
-from support import known_shortfall, wave
+from support import wave
 
 R = np.random.default_rng
 pytestmark = pytest.mark.heavy
@@ -26,11 +26,9 @@ def test_the_long_tail_of_skewed_noise_stays(rows, seeds):
 
 
 @pytest.mark.parametrize(("rows", "side"), [(500, 1), (500, -1), (2500, 1)])
-def test_no_row_of_skewed_noise_is_an_error(rows, side, request):
+def test_no_row_of_skewed_noise_is_an_error(rows, side):
     X, noise = R(0).random((rows, 2)), side * R(1).exponential(0.1, rows)
     model = Kriging().fit(X, wave(X) + noise + 3 * side * (np.arange(rows) < 3))
-    if rows == 500:
-        known_shortfall(request, "a good row at 8.4 stds is listed, and the mean is 0.0023 off")
     assert sorted(model.outliers_) == [0, 1, 2]
     assert np.mean(model.predict(X) - wave(X)) == pytest.approx(noise.mean(), abs=0.002)
 

@@ -1,8 +1,9 @@
-// What the layout of an approximation is made from: inducing points, compact runs and neighbours.
+// How rows lie among each other: inducing points, compact runs, neighbours, copies and crowds.
 #include <atomic>
 #include <bit>
 
 #include "bindings/convert.hpp"
+#include "model/crowd.hpp"
 #include "platform/threads.hpp"
 
 namespace krigo::bindings {
@@ -88,6 +89,14 @@ py::array first_equal_rows(const Contiguous<double>& table) {
     return result;
 }
 
+py::tuple interval(py::handle x, py::handle scores, Index bins, Index fewest) {
+    Keeper keep;
+    const Input values = keep(x), of_rows = keep(scores, values.rows);
+    require(values.rows > 0 && bins > 0, "Expected rows and bins.");
+    const Crowd best = without_gil([&] { return best_interval(values, of_rows, bins, fewest); });
+    return py::make_tuple(best.gain, py::make_tuple(best.low, best.high));
+}
+
 } // namespace
 
 void bind_layout(py::module_& module) {
@@ -100,6 +109,7 @@ void bind_layout(py::module_& module) {
     module.def("compact_order", compact_order);
     module.def("first_equal_rows", first_equal_rows);
     module.def("nearest_rows", nearest_rows);
+    module.def("best_interval", interval);
 }
 
 } // namespace krigo::bindings

@@ -93,8 +93,8 @@ private:
         const Index panels = L_.panels(),
                     size = std::min<Index>(group_size(panels), panels < 160 ? 4 : max_group);
         const LowerTriangle groups(0, ceil_div(panels, size));
-        stripes_.resize(std::bit_floor<std::size_t>(
-            std::clamp<Index>(panels < 48 ? panels / 2 : panels, 1, 64)));
+        stripes_.resize(
+            std::bit_floor<std::size_t>(std::clamp<Index>(panels * panels / 10, 1, 64)));
         const Index count = std::ssize(stripes_);
         const double flops = U_->flops() + K_.flops_per_entry() * static_cast<double>(n_ * n_);
         parallel_for(count, flops, [&](Index s, int seat) {

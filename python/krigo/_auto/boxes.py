@@ -5,28 +5,12 @@ from math import log
 import numpy as np
 from scipy.stats import rankdata
 
+from krigo import _core
 from krigo._base.typing import Floats, Indices
 from krigo.kernels._structure import Box, Inputs, Structure
 
 _BINS, _FEWEST_ROWS = 48, 4
 _CUT = 2.0  # in log likelihood: what cutting one more input must gain
-
-
-def _gain(total: Floats, count: Indices) -> Floats:
-    """The log likelihood ratio of so many exponential scores, if their mean is above one."""
-    mean = np.maximum(total / count, 1)
-    return np.asarray(count * (mean - 1 - np.log(mean)))
-
-
-def _best_interval(x: Floats, scores: Floats) -> tuple[float, tuple[float, float]]:
-    """Its gain and its ends, which lie between two rows or else at infinity."""
-    order = np.argsort(x)
-    x, sums = np.r_[-np.inf, x[order], np.inf], np.append(0, scores[order].cumsum())
-    cuts = np.unique(np.searchsorted(x[1:], x[np.linspace(1, len(x) - 1, _BINS + 1, dtype=int)]))
-    counts = cuts - cuts[:, None]
-    gains = _gain(sums[cuts] - sums[cuts, None], np.maximum(counts, 1)) * (counts >= _FEWEST_ROWS)
-    ends = cuts[[*np.unravel_index(gains.argmax(), gains.shape)]]
-    return float(gains.max()), tuple((x[ends] / 2 + x[ends + 1] / 2).tolist())
 
 
 def crowded_box(
@@ -48,7 +32,7 @@ def crowded_box(
 
     def cut(j: int) -> tuple[float, tuple[float, float], int]:
         rows = within(but=j)
-        return *_best_interval(X[rows, j], scores[rows]), j
+        return *_core.best_interval(X[rows, j], scores[rows], _BINS, _FEWEST_ROWS), j
 
     while inputs:
         best, interval, j = max(map(cut, inputs))

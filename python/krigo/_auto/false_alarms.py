@@ -7,7 +7,7 @@ from scipy.stats import skew
 from krigo._auto.acceptance import CLEAR
 from krigo._auto.company import scaled_points
 from krigo._auto.fits import Fit
-from krigo._base.typing import Floats, Indices
+from krigo._base.typing import Indices
 
 GROSS = 0.05  # of the response's std
 _APART = 4.0  # times the largest miss of a clean row
@@ -32,29 +32,33 @@ def upheld(current: Fit) -> tuple[int, ...]:
             clean = max(clean, miss)
     least = gross if current.structure.boxes else min(clean, gross)
     rows = rows[misses[rows] > least]
-    residuals = current.residuals
-    return tuple(np.delete(rows, _in_skewed_tail(residuals[kept], residuals[rows])).tolist())
+    return tuple(np.delete(rows, _in_skewed_tail(current, rows)).tolist())
 
 
-def _in_skewed_tail(clean: Floats, doubtful: Floats) -> Indices:
-    """The doubtful residuals that continue the clean ones' long tail, if they have one.
+def _in_skewed_tail(current: Fit, rows: Indices) -> Indices:
+    """Which of the rows continue the long tail of the clean ones' residuals, if they have one.
 
     Without such rows the mean would be biased. The tail is taken to be exponential: after k
-    excesses of sum s, another exceeds x by chance (1 + x / s)^-k. It ends where it explains under
-    a twentieth of the next rows.
+    excesses of sum s, another exceeds x by chance (1 + x / s)^-k. It ends where errors are clearly
+    likelier: those that the prior expects there, and the further rows that lie there.
     """
+    residuals, y = current.residuals, current.evidence.data.y
+    clean = residuals[current.mode.posterior.rows]
     clean = clean[~np.isnan(clean)]
     lean = float(skew(clean)) if np.ptp(clean) > 0 else 0.0
     if abs(lean) < max(_SKEWED, 3 * np.sqrt(6 / len(clean))):
         return np.empty(0, np.intp)
     start = np.quantile(clean * np.sign(lean), 1 - _TAIL)
-    tail, excesses = (each * np.sign(lean) - start for each in (clean, doubtful))
+    tail, excesses = (each * np.sign(lean) - start for each in (clean, residuals[rows]))
     order = np.argsort(excesses)
     order = order[excesses[order] > 0]
     x, before = excesses[order], np.arange(len(order))
     k, s = np.sum(tail >= 0) + before, tail[tail >= 0].sum() + x.cumsum() - x
-    next_rows = np.searchsorted(x, x + _NEXT * s / k, side="right") - before
-    is_reached = np.log(k / next_rows) - k * np.log1p(x / s) > -CLEAR
+    span, rows = _NEXT * s / k, rows[order]
+    span_of_y = span * current.std[rows] / current.transform.slope(y[rows])
+    expected = len(y) * span_of_y * np.exp(current.log_density_as_errors(rows))
+    further = np.searchsorted(x, x + span, side="right") - before - 1
+    is_reached = np.log(k / (expected + further)) - k * np.log1p(x / s) > -CLEAR
     return np.asarray(order[np.logical_and.accumulate(is_reached)])
 
 

@@ -18,6 +18,7 @@ _ALLOWED, _MOST = 1.5, 20.0  # for each added row: the squared error, and its ex
 _BY_CHANCE = 50.0  # which the sum for normal errors reaches once in millions of rows
 _SHARE = 0.3  # of the rows: an excess so large spoils the whole model, even if one row brings it
 _FAR = 7.0  # stds
+_UNFORESEEN = 4.0  # stds of the function, which such a row moves by as many
 _QUICK_FIT = 500  # rows, up to which a fit takes about a second
 _AROUND = 8  # neighbours for each input
 _RARE = 0.03  # of the rows
@@ -30,16 +31,17 @@ def having_seen(
     """The record and the model with the added rows X. `after` has taken them all."""
     if not choice.is_automatic:
         return choice, after
-    far, excused = _far_misses(before, after, X)
+    doubtful, far, excused = _misses(before, after, X)
     # A fit takes a narrow feature with very few rows for noise, beside which no row is a surprise.
     if len(excused) and _is_shared(after, excused):
         return replace(choice, surprise=np.inf), after
-    if may_err and len(far) and not is_tied(before.data.y):
+    if may_err and len(doubtful) and not is_tied(before.data.y):
         outliers = np.append(choice.outliers, far)
-        if not _are_refuted(after, far, outliers):
+        if not _are_refuted(after, doubtful, outliers):
             return replace(choice, surprise=np.inf), after
-        choice = replace(choice, outliers=outliers)
-        after = before.grown(after.data, X, np.setdiff1d(range(before.rows, after.rows), far))
+        if len(far):
+            kept = np.setdiff1d(range(before.rows, after.rows), far)
+            choice, after = replace(choice, outliers=outliers), before.grown(after.data, X, kept)
     return replace(choice, surprise=max(choice.surprise + _excess(before, after), 0.0)), after
 
 
@@ -57,8 +59,9 @@ def _excess(before: Mixture, after: Mixture) -> float:
     return min(excess, _MOST * count) if excess < _SHARE * after.rows else excess
 
 
-def _far_misses(before: Mixture, after: Mixture, X: Rows) -> tuple[Indices, Indices]:
-    """Those among the added rows; and those that only a rarely loud noise at them excuses.
+def _misses(before: Mixture, after: Mixture, X: Rows) -> tuple[Indices, Indices, Indices]:
+    """The added rows that the model did not foresee; those of them that miss far; and those that
+    only a rarely loud noise at them excuses.
 
     The leading member judges, under the widest of the tails.
     """
@@ -68,10 +71,13 @@ def _far_misses(before: Mixture, after: Mixture, X: Rows) -> tuple[Indices, Indi
     own = transformed(after.data.take(added), leading.transform)
     typical, rare = np.quantile(kernel.white_variance(some_rows(before).X), [0.5, 1 - _RARE])
     louder = np.where((noise := kernel.white_variance(own.X)) > rare, noise - typical, 0)
-    variances = np.array([std**2, std**2 - louder]) * (widest * leading.widening) ** 2
-    least = np.maximum(_FAR**2 * (variances + own.noise.known), GROSS**2 * np.var(data.y))
-    is_far, would_be = np.abs(own.y - mean) > np.sqrt(least)
-    return added[is_far], added[would_be & ~is_far]
+    widened = (widest * leading.widening) ** 2
+    of_function = widened * np.maximum(std**2 - noise, 0)
+    far = _FAR**2 * (widened * std**2 + own.noise.known)
+    bounds = far - (_FAR**2 - _UNFORESEEN**2) * of_function, far, far - _FAR**2 * widened * louder
+    least = np.sqrt(np.maximum(bounds, GROSS**2 * np.var(data.y)))
+    is_doubtful, is_far, would_be = np.abs(own.y - mean) > least
+    return added[is_doubtful], added[is_far], added[would_be & ~is_far]
 
 
 def _are_refuted(after: Mixture, rows: Indices, outliers: Indices) -> bool:
