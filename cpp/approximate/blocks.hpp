@@ -63,15 +63,6 @@ inline Index stripe_count(const Lists& blocks, Index rank) {
     return std::min(blocks.size(), std::clamp<Index>(8'000'000 / (rank * rank), 2, worth) / 2 * 2);
 }
 
-// Adds the `size` doubles at sums(stripe) to those of the first stripe, in order.
-template <class Sums>
-void sum_stripes(Index stripes, Index size, Sums sums) {
-    parallel_runs(size, 20 * static_cast<double>(stripes), [&](Range run) {
-        for (Index stripe = 1; stripe < stripes; ++stripe)
-            add_scaled(sums(0) + run.begin, 1, sums(stripe) + run.begin, run.size());
-    });
-}
-
 // Calls visit(system, rows, stripe, seat) for each block, in order within a stripe. False if one is
 // not positive definite.
 template <class Visit>

@@ -94,9 +94,10 @@ private:
             sums.minus_ee.reset(size_, size_);
             sums.minus_eU.reset(size_, root.rows);
         });
-        for (Panels& each : by_theta_) each.reset(m_, m_);
+        const auto flops = static_cast<double>(30 * size_ * m_ * m_);
+        parallel_for(size_, flops / 3, [&](Index slot, int) { by_theta_[slot].reset(m_, m_); });
         const Points<double>& Z = basis_.points;
-        parallel(Z.panels(), 100.0 * static_cast<double>(m_ * m_), [&](Tasks& tasks) {
+        parallel(Z.panels(), flops, [&](Tasks& tasks) {
             Evaluator<double> evaluator(basis_.covariance);
             for (Index i = 0; tasks.next(i);)
                 for (Index j = 0; j < Z.panels(); ++j)

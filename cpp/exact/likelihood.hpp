@@ -93,8 +93,7 @@ private:
         const Index panels = L_.panels(),
                     size = std::min<Index>(group_size(panels), panels < 160 ? 4 : max_group);
         const LowerTriangle groups(0, ceil_div(panels, size));
-        stripes_.resize(
-            std::bit_floor<std::size_t>(std::clamp<Index>(panels * panels / 10, 1, 64)));
+        stripes_.resize(std::bit_floor<std::size_t>(std::min<Index>(panels, 64)));
         const Index count = std::ssize(stripes_);
         const double flops = U_->flops() + K_.flops_per_entry() * static_cast<double>(n_ * n_);
         parallel_for(count, flops, [&](Index s, int seat) {
@@ -141,8 +140,8 @@ private:
 
     void write_information(Information& information) {
         Matrix& products = stripes_.front().products;
-        for (const Stripe& stripe : std::span(stripes_).subspan(1))
-            add_scaled(products.row(0), 1, stripe.products.row(0), size_ * products.cols);
+        sum_stripes(std::ssize(stripes_), size_ * products.cols,
+                    [&](Index k) { return stripes_[k].products.row(0); });
         for (Index i = 0; i < size_; ++i) std::fill(products.row(i) + n_, products.row(i + 1), 0.0);
         if (bending_) add_scaled(products.row(size_ - 1), -2, tangent_.data(), n_);
         solver_.project(L_, products);
@@ -152,10 +151,11 @@ private:
             return;
         }
         Matrix& dense = information.dense = Matrix(size_, size_);
-        for (Index i = 0; i < size_; ++i)
+        parallel_for(size_, static_cast<double>(4 * size_ * size_ * n_), [&](Index i, int) {
             for (Index j = 0; j <= i; ++j)
                 dense(i, j) = dense(j, i) =
                     0.5 * dot(products.row(i), products.row(j), products.cols);
+        });
     }
 
     Problem problem_;

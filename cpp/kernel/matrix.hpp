@@ -10,7 +10,7 @@ namespace krigo::KRIGO_ISA {
 // out = k(X, Y); without Y, k(X, X) with the white noise on its diagonal. Rows of out are
 // contiguous.
 inline void kernel_matrix(Kernel kernel, Input X, Input Y, Output out) {
-    constexpr Index side = 8; // of a task, in tiles: threads then seldom write to one cache line
+    constexpr Index side = 4; // of a task, in tiles: threads then seldom write to one cache line
     const Input columns = Y ? Y : X;
     const Covariance<double> covariance(std::move(kernel), columns);
     const Points<double> down(covariance, X), across(covariance, columns);

@@ -51,10 +51,11 @@ struct Sides {
     Index first = 0;
 };
 
-// A single forward substitution, shared among threads. For each panel j of L, calls
+// One forward substitution of so many `sides`, shared among threads. For each panel j of L, calls
 // subtract_terms(j, range of k) on the terms that are ready, and finish(j, k) once all are.
 template <class T, class Subtract, class Finish>
-void substitute_in_turns(const Factor<T>& L, Index first, Subtract subtract_terms, Finish finish) {
+void substitute_in_turns(const Factor<T>& L, Index first, Index sides, Subtract subtract_terms,
+                         Finish finish) {
     constexpr Index W = width<T>, cached_panels = 24; // so few stay in one core's cache
     if (L.panels() - first <= cached_panels) {
         for (Index j = first; j < L.panels(); ++j) finish(j, first * W);
@@ -62,26 +63,27 @@ void substitute_in_turns(const Factor<T>& L, Index first, Subtract subtract_term
     }
     std::atomic<Index> solved{first};
     double last = 0; // when the panel before was finished, while the critical path is measured
-    const auto entries = static_cast<double>(L.size() * L.size());
-    parallel_for(L.panels() - first, entries, [&](Index task, int) {
-        const Index j = first + task;
-        Index done = first;
-        for (int turns = 0; done < j;) {
-            const Index ready = solved.load(std::memory_order_acquire);
-            if (ready > done) {
-                subtract_terms(j, Range{done * W, ready * W});
-                done = ready;
-                turns = 0;
-            } else {
-                back_off(turns);
-                checkpoint();
-            }
-        }
-        if (span::is_measured()) span::wait_until(last);
-        finish(j, j * W);
-        if (span::is_measured()) last = span::now().path;
-        solved.store(j + 1, std::memory_order_release);
-    });
+    const auto rows = static_cast<double>(L.size() - first * W);
+    parallel_for(L.panels() - first, static_cast<double>(sides) * rows * rows,
+                 [&](Index task, int) {
+                     const Index j = first + task;
+                     Index done = first;
+                     for (int turns = 0; done < j;) {
+                         const Index ready = solved.load(std::memory_order_acquire);
+                         if (ready > done) {
+                             subtract_terms(j, Range{done * W, ready * W});
+                             done = ready;
+                             turns = 0;
+                         } else {
+                             back_off(turns);
+                             checkpoint();
+                         }
+                     }
+                     if (span::is_measured()) span::wait_until(last);
+                     finish(j, j * W);
+                     if (span::is_measured()) last = span::now().path;
+                     solved.store(j + 1, std::memory_order_release);
+                 });
 }
 
 // Replaces a panel B by L^-1 B.
@@ -93,7 +95,7 @@ void solve_forward(const Factor<T>& L, Sides<T> sides) {
                               L.rows_in(j)};
         });
     };
-    substitute_in_turns(L, sides.first, subtract_terms,
+    substitute_in_turns(L, sides.first, width<T>, subtract_terms,
                         [&](Index j, Index from) { substitute_tile(L, j, sides.panel, from); });
 }
 
@@ -159,7 +161,7 @@ void solve_forward(const Factor<T>& L, T* x) {
                                                    L.panel(p) + depth.begin * W, depth.size());
         block.write(x + p * W);
     };
-    substitute_in_turns(L, 0, subtract_terms, [&](Index p, Index from) {
+    substitute_in_turns(L, 0, 1, subtract_terms, [&](Index p, Index from) {
         subtract_terms(p, {from, p * W});
         const T* triangle = L.panel(p) + p * tile_size<T>;
         // The triangle is latency-bound: scalars in registers beat vectors through memory.

@@ -1,4 +1,4 @@
-// From tiles to a dense matrix whose rows are contiguous.
+// Dense matrices whose rows are contiguous: summing them, and writing tiles to them.
 #pragma once
 
 #include "platform/threads.hpp"
@@ -12,6 +12,15 @@ inline void claim_pages(Output out) {
     const Index size = out.rows * out.cols;
     parallel_for(size / page, static_cast<double>(size),
                  [&](Index p, int) { out.data[p * page] = 0; });
+}
+
+// Adds the `size` doubles at sums(stripe) to those of the first stripe, in order.
+template <class Sums>
+void sum_stripes(Index stripes, Index size, Sums sums) {
+    parallel_runs(size, 20 * static_cast<double>(stripes), [&](Range run) {
+        for (Index stripe = 1; stripe < stripes; ++stripe)
+            add_scaled(sums(0) + run.begin, 1, sums(stripe) + run.begin, run.size());
+    });
 }
 
 // Writes factor * tile, whose rows are those of panel j and whose lanes are the columns of panel i.
