@@ -67,7 +67,8 @@ def busy():
     with spinning(_core.thread_count()):
         for name, rows, call in chosen:
             times = []
-            for _ in range(5):
+            # The scheduler's luck alone moves a median of five short rounds by a quarter.
+            while len(times) < 5 or (len(times) < 25 and np.sum(times) < 15):
                 with threadpool_limits(1):
                     alone = mean_time(call)
                 times.append([alone, mean_time(call)])
@@ -96,10 +97,13 @@ def parallel_cases():
 def parallelism():
     for name, rows, call in parallel_cases():
         expected = call()
-        _core.start_span()
-        found = call()
-        work, path = _core.stop_span()
-        agree(found, expected, 0)
+        spans = []
+        for _ in range(3):
+            _core.start_span()
+            found = call()
+            spans.append(_core.stop_span())
+            agree(found, expected, 0)
+        work, path = np.median(spans, axis=0)
         yield {
             "call": name,
             "rows": rows,

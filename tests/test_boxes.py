@@ -1,10 +1,13 @@
 """The box in which a model's misses crowd."""
 
+from itertools import combinations, starmap
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from krigo import Kriging
+from krigo import Kriging, _core
 from krigo._auto.boxes import crowded_box
 from krigo._auto.fits import fit
 from krigo._auto.local import local_steps
@@ -25,6 +28,21 @@ def test_a_planted_box_is_found(low, other):
     np.testing.assert_allclose(found, [(0, low), (0, low + 0.2), (2, other)], atol=0.04)
     assert inside[rows].mean() > 0.75
     assert crowded_box(X, MISSES + 100 * inside, (0, 1, 2), 0.02) is None
+
+
+@given(st.integers(1, 40), st.integers(0, 99))
+def test_the_best_interval_is_that_of_a_plain_search(n, seed):
+    r = np.random.default_rng(seed)
+    x, scores = r.integers(12, size=n).astype(float), r.exponential(1.5, n)
+
+    def gain(low, high):
+        own = scores[(low < x) & (x < high)]
+        mean = max(own.mean(), 1) if len(own) >= 4 else 1
+        return len(own) * (mean - 1 - np.log(mean))
+
+    found, ends = _core.best_interval(x, scores, 48, 4)
+    best = max(starmap(gain, combinations(np.arange(13) - 0.5, 2)))
+    assert [found, gain(*ends)] == pytest.approx([best] * 2, abs=1e-12)
 
 
 def test_scattered_errors_make_no_crowd():

@@ -145,6 +145,16 @@ def test_a_miss_where_no_row_refutes_it_is_believed(row, of_three_levels):
     close(model.predict(X), fresh.predict(X), 1e-2)
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_miss_beyond_the_rows_starts_a_new_fit_unless_chance_explains_it(side, of_three_levels):
+    X, row = np.split(with_a_miss_at([1.3, 0.5, 0])[0], [600])
+    edge, (mean, std) = X[X[:, 0] > 0.9], of_three_levels.predict(row, True)
+    kept, fresh = (deepcopy(of_three_levels).update(row, mean + side * z * std) for z in (3, 4.5))
+    assert kept.kernel_ == of_three_levels.kernel_ != fresh.kernel_
+    lower, upper = fresh.predict_quantiles(edge, [0.025, 0.975], include_noise=False).T
+    assert np.mean((lower <= wave(edge[:, :2])) & (wave(edge[:, :2]) <= upper)) >= 0.8
+
+
 def test_added_rows_in_a_narrow_well_are_not_left_as_noise():
     X = R(0).random((400, 2))
     X = X[np.linalg.norm(X - 0.6, axis=1) > 0.04]

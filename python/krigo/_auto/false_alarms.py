@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.stats import skew
 
 from krigo._auto.acceptance import CLEAR
 from krigo._auto.company import scaled_points
@@ -45,7 +44,8 @@ def _in_skewed_tail(current: Fit, rows: Indices) -> Indices:
     residuals, y = current.residuals, current.evidence.data.y
     clean = residuals[current.mode.posterior.rows]
     clean = clean[~np.isnan(clean)]
-    lean = float(skew(clean)) if np.ptp(clean) > 0 else 0.0
+    scores = (clean - clean.mean()) / (clean.std() or 1.0)
+    lean = float(np.mean(scores**2 * scores))  # SciPy's skew takes a millisecond
     if abs(lean) < max(_SKEWED, 3 * np.sqrt(6 / len(clean))):
         return np.empty(0, np.intp)
     start = np.quantile(clean * np.sign(lean), 1 - _TAIL)

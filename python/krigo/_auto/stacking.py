@@ -72,9 +72,8 @@ class Stack:
         self._quadratic = between / unit - 2 * BIAS_CHARGE * np.outer(biases, biases)
 
     def _loss(self, kept: Indices, w: Floats) -> float:
-        return float(
-            w @ (self._linear[kept] - self._quadratic[np.ix_(kept, kept)] @ w / 2 + np.log(w))
-        )
+        pull = self._quadratic[kept][:, kept] @ w
+        return float(w @ (self._linear[kept] - pull / 2 + np.log(w)))
 
     def _solve(self, kept: Indices) -> Floats:
         """Newton's method on the simplex, with steps taken in the logarithms."""
@@ -91,7 +90,8 @@ class Stack:
             ).T
             step = np.minimum((along * (root @ free) / (root @ along) - free) / root, 5)
             for length in 0.5 ** np.arange(20):
-                trial = np.maximum(softmax(np.log(w) + length * step), 1e-12)
+                trial = w * np.exp(length * step)
+                trial = np.maximum(trial / trial.sum(), 1e-12)
                 if (gain := loss - self._loss(kept, trial)) >= 0:
                     break
             if not gain > 1e-6:

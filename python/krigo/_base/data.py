@@ -43,11 +43,13 @@ def moments(values: Rows) -> tuple[Floats, Floats]:
     The deviation is exactly zero where the values differ by no more than their rounding.
     """
     values = np.asarray(values, dtype=np.float64, order="F")
-    size = np.ldexp(0.5, np.frexp(np.abs(values).max(axis=0))[1])  # a power of two: exact
+    low, high = values.min(axis=0), values.max(axis=0)
+    size = np.ldexp(0.5, np.frexp(np.maximum(-low, high))[1])  # a power of two: exact
     scaled = values / size
-    varies = np.ptp(scaled, axis=0) > 8 * np.finfo(np.float64).eps
+    varies = high / size - low / size > 8 * np.finfo(np.float64).eps
     mean = np.where(varies, scaled.mean(axis=0), scaled[0])
-    return mean * size, np.where(varies, scaled.std(axis=0), 0.0) * size
+    scaled -= mean
+    return mean * size, varies * np.sqrt(np.square(scaled, out=scaled).mean(axis=0)) * size
 
 
 def middle(values: Floats) -> float:
@@ -63,6 +65,7 @@ def is_tied(y: Floats) -> bool:
 
 def is_stray(values: Floats) -> Any:
     """Marks, down the rows, values ten times farther from the central 80% than that is wide."""
+    values = np.asfortranarray(values)
     low, high = np.sort(values, axis=0)[[round(share * (len(values) - 1)) for share in (0.1, 0.9)]]
     reach = np.where(high > low, 20 * (high / 2 - low / 2), np.inf)
     return (values < low - reach) | (values > high + reach)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import norm
 
 from krigo import _core
 from krigo._base.typing import Floats, Indices
@@ -75,9 +76,8 @@ def broad_terms(kernel: Resolved, X: Floats) -> tuple[int, ...]:
     for term in range(count):
         K = _core.kernel_matrix(("without", description, {*range(count)} - {term}), some, some)
         if (variance := K.diagonal().mean()) > 0:
-            K /= variance
             np.fill_diagonal(K, 0)
-            is_broad = _BROAD_RANK * np.einsum("ij,ij", K, K) > K.size
+            is_broad = _BROAD_RANK * (norm(K.ravel(), check_finite=False) / variance) ** 2 > K.size
             broad, has_fine = [*broad, *[term] * int(is_broad)], has_fine or not is_broad
     return tuple(broad) if has_fine else ()
 
