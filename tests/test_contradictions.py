@@ -155,6 +155,42 @@ def test_a_miss_beyond_the_rows_starts_a_new_fit_unless_chance_explains_it(side,
     assert np.mean((lower <= wave(edge[:, :2])) & (wave(edge[:, :2]) <= upper)) >= 0.8
 
 
+def test_the_rows_around_a_gap_refute_nothing_in_it():
+    def bumped(X):
+        return wave(X) + np.exp(-np.sum((X - 0.5) ** 2, axis=1) / 0.0128)
+
+    X, Q = R(0).random((700, 2)), 0.3 + 0.4 * R(1).random((520, 2))
+    X[:, 0] = X[:, 0] / 2 + 0.5 * (X[:, 0] > 0.5)
+    model = Kriging().fit(X, bumped(X) + R(2).normal(0, 0.02, 700))
+    kernel = model.kernel_
+    assert model.update([[0.5, 0.5]], wave(np.array([[0.5, 0.5]])) + 1).kernel_ != kernel
+    model.update(Q[:20], bumped(Q[:20]) + R(3).normal(0, 0.02, 20))
+    assert len(model.outliers_) == 0
+    lower, upper = model.predict_quantiles(Q, [0.025, 0.975], include_noise=False).T
+    assert np.mean((lower <= bumped(Q)) & (bumped(Q) <= upper)) >= 0.88
+
+
+def test_small_misses_of_a_smooth_noise_free_response_start_a_new_fit():
+    def smooth(X):
+        return wave(X) + X[:, 0] * np.cos(3 * X[:, 1])
+
+    r = R(3)
+    X, rows, Q = r.random((150, 2)), *np.split(2 * r.random((1100, 2)) - 0.5, [100])
+    model = Kriging().fit(X, smooth(X))
+    for row in rows[:, None]:
+        model.update(row, smooth(row))
+    lower, upper = model.predict_quantiles(Q, [0.025, 0.975]).T
+    assert np.mean((lower <= smooth(Q)) & (smooth(Q) <= upper)) >= 0.88
+
+
+def test_a_far_miss_starts_a_new_fit_where_no_row_may_err():
+    X, row = R(0).random((400, 2)), [[1.5, 0.5]]
+    model = Kriging(noise="none").fit(X, np.abs(wave(X)))
+    kernel, (mean, std) = model.kernel_, model.predict(row, True)
+    assert model.update(row, mean + 10 * std).kernel_ != kernel
+    assert len(model.outliers_) == 0
+
+
 def test_added_rows_in_a_narrow_well_are_not_left_as_noise():
     X = R(0).random((400, 2))
     X = X[np.linalg.norm(X - 0.6, axis=1) > 0.04]

@@ -192,6 +192,7 @@ private:
         for (Index j = 1; j < dimensions(); ++j)
             if (high[j] - low[j] > high[axis] - low[axis]) axis = j;
         if (dimensions() > 0) split(positions(node), node.middle() * W, points, axis);
+        // All the levels below take as long as 1e4 flops for each row.
         parallel_for(2, 1e4 * static_cast<double>(last - first), [&](Index side, int) {
             build(side == 0 ? node.left() : node.right(), points);
         });

@@ -11,7 +11,7 @@ using namespace krigo;
 namespace {
 
 // 51 panels, the last one partial: the Cholesky factorisation works in groups from 24, and threads
-// share one substitution from 25. That starts a second thread from about 1,100 rows.
+// share one substitution from 25. For one vector, that starts a second thread from 1,100 rows.
 #ifndef KRIGO_CHECK_ROWS
 #define KRIGO_CHECK_ROWS 1201
 #endif

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from krigo._auto.acceptance import CLEAR
 from krigo._auto.candidates import Candidate, measures
 from krigo._auto.choice import Calibration, Choice
 from krigo._auto.fits import Fit
@@ -16,7 +17,6 @@ from krigo._base.typing import Floats, Indices
 from krigo._process.leave_out import relative_error
 from krigo._process.transformed import moments
 
-_BY_CHANCE = 3.0  # log evidence: odds of 20 to 1
 _MISSING_ROWS = 6.0  # expected beyond a value; seeing none of so many makes it a limit
 
 
@@ -75,7 +75,7 @@ class Ensemble:
             shares *= np.concatenate(
                 [np.full(len(rows), way.of_sites) for way, rows in self._trials.folds]
             )
-        if not shares.any() or (noise and self._best_evidence(fits) < max(noise) + _BY_CHANCE):
+        if not shares.any() or (noise and self._best_evidence(fits) < max(noise) + CLEAR):
             return np.nan
         means = np.einsum("k,ki->i", self.weights, [each.means() for each in self.members])
         y, own = self._trials.y, shares > 0

@@ -31,11 +31,11 @@ def upheld(current: Fit) -> tuple[int, ...]:
             clean = max(clean, miss)
     least = gross if current.structure.boxes else min(clean, gross)
     rows = rows[misses[rows] > least]
-    return tuple(np.delete(rows, _in_skewed_tail(current, rows)).tolist())
+    return tuple(rows[~np.isin(rows, _in_skewed_tail(current, rows))].tolist())
 
 
 def _in_skewed_tail(current: Fit, rows: Indices) -> Indices:
-    """Which of the rows continue the long tail of the clean ones' residuals, if they have one.
+    """Those that continue the long tail of the clean ones' residuals, if they have one.
 
     Without such rows the mean would be biased. The tail is taken to be exponential: after k
     excesses of sum s, another exceeds x by chance (1 + x / s)^-k. It ends where errors are clearly
@@ -46,7 +46,7 @@ def _in_skewed_tail(current: Fit, rows: Indices) -> Indices:
     clean = clean[~np.isnan(clean)]
     scores = (clean - clean.mean()) / (clean.std() or 1.0)
     lean = float(np.mean(scores**2 * scores))  # SciPy's skew takes a millisecond
-    if abs(lean) < max(_SKEWED, 3 * np.sqrt(6 / len(clean))):
+    if abs(lean) < max(_SKEWED, 2 * np.sqrt(6 / len(clean))):
         return np.empty(0, np.intp)
     start = np.quantile(clean * np.sign(lean), 1 - _TAIL)
     tail, excesses = (each * np.sign(lean) - start for each in (clean, residuals[rows]))
@@ -54,12 +54,12 @@ def _in_skewed_tail(current: Fit, rows: Indices) -> Indices:
     order = order[excesses[order] > 0]
     x, before = excesses[order], np.arange(len(order))
     k, s = np.sum(tail >= 0) + before, tail[tail >= 0].sum() + x.cumsum() - x
-    span, rows = _NEXT * s / k, rows[order]
-    span_of_y = span * current.std[rows] / current.transform.slope(y[rows])
-    expected = len(y) * span_of_y * np.exp(current.log_density_as_errors(rows))
+    span, ranked = _NEXT * s / k, rows[order]
+    span_of_y = span * current.std[ranked] / current.transform.slope(y[ranked])
+    expected = len(y) * span_of_y * np.exp(current.log_density_as_errors(ranked))
     further = np.searchsorted(x, x + span, side="right") - before - 1
     is_reached = np.log(k / (expected + further)) - k * np.log1p(x / s) > -CLEAR
-    return np.asarray(order[np.logical_and.accumulate(is_reached)])
+    return np.asarray(ranked[np.logical_and.accumulate(is_reached)])
 
 
 def off_edges(current: Fit, outliers: tuple[int, ...]) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """What added rows mean for the automatic model: lone gross errors, or a contradiction."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from krigo._auto.choice import Choice
 from krigo._auto.company import company
 from krigo._auto.false_alarms import GROSS
 from krigo._base.data import is_tied
-from krigo._base.typing import Indices, Rows
+from krigo._base.typing import Floats, Indices, Rows
 from krigo._model.transform import transformed
 from krigo._process.mixture import Mixture
 from krigo._process.protocol import NOISY
@@ -18,11 +19,19 @@ _ALLOWED, _MOST = 1.5, 20.0  # for each added row: the squared error, and its ex
 _BY_CHANCE = 50.0  # which the sum for normal errors reaches once in millions of rows
 _SHARE = 0.3  # of the rows: an excess so large spoils the whole model, even if one row brings it
 _FAR = 7.0  # stds
-_UNFORESEEN = 4.0  # stds of the function, which such a row moves by as many
+_UNFORESEEN = 4.0  # stds of the function: its mean gives way to such a row, as noise would not
 _QUICK_FIT = 500  # rows, up to which a fit takes about a second
 _AROUND = 8  # neighbours for each input
 _RARE = 0.03  # of the rows
 _ALIKE = 0.25  # of a miss
+
+
+class _Misses(NamedTuple):
+    """Among the added rows."""
+
+    unforeseen: Indices
+    far: Indices  # those of them that may be gross errors
+    masked: Indices  # far but for a rarely loud noise at them
 
 
 def having_seen(
@@ -31,15 +40,15 @@ def having_seen(
     """The record and the model with the added rows X. `after` has taken them all."""
     if not choice.is_automatic:
         return choice, after
-    doubtful, far, excused = _misses(before, after, X)
+    unforeseen, far, masked = _misses(before, after, X)
     # A fit takes a narrow feature with very few rows for noise, beside which no row is a surprise.
-    if len(excused) and _is_shared(after, excused):
+    if len(masked) and _is_shared(after, masked):
         return replace(choice, surprise=np.inf), after
-    if may_err and len(doubtful) and not is_tied(before.data.y):
+    if len(unforeseen) and not is_tied(before.data.y):
         outliers = np.append(choice.outliers, far)
-        if not _are_refuted(after, doubtful, outliers):
+        if not _are_refuted(after, unforeseen, outliers):
             return replace(choice, surprise=np.inf), after
-        if len(far):
+        if may_err and len(far):
             kept = np.setdiff1d(range(before.rows, after.rows), far)
             choice, after = replace(choice, outliers=outliers), before.grown(after.data, X, kept)
     return replace(choice, surprise=max(choice.surprise + _excess(before, after), 0.0)), after
@@ -54,17 +63,13 @@ def _excess(before: Mixture, after: Mixture) -> float:
     what they add to the misfit r' K^-1 r. So many small surprises count as one large one does."""
     old, new = before.components[0], after.components[0]
     variance = old.widening**2 * sum(share * factor**2 for share, factor in before.tails.cases())
-    squares = (new.process.solution.misfit - old.process.solution.misfit) / max(variance, 1)
+    squares = (new.process.solution.misfit - old.process.solution.misfit) / variance
     excess = squares - _ALLOWED * (count := len(new.rows) - len(old.rows))
     return min(excess, _MOST * count) if excess < _SHARE * after.rows else excess
 
 
-def _misses(before: Mixture, after: Mixture, X: Rows) -> tuple[Indices, Indices, Indices]:
-    """The added rows that the model did not foresee; those of them that miss far; and those that
-    only a rarely loud noise at them excuses.
-
-    The leading member judges, under the widest of the tails.
-    """
+def _misses(before: Mixture, after: Mixture, X: Rows) -> _Misses:
+    """The leading member judges, under the widest of the tails."""
     leading, (_, widest) = before.components[0], before.tails.cases()[-1]
     mean, std, _ = leading.process.predicting()(X, NOISY, None, None)
     added, (kernel, data, _, _) = np.arange(before.rows, after.rows), leading.process.model
@@ -72,12 +77,18 @@ def _misses(before: Mixture, after: Mixture, X: Rows) -> tuple[Indices, Indices,
     typical, rare = np.quantile(kernel.white_variance(some_rows(before).X), [0.5, 1 - _RARE])
     louder = np.where((noise := kernel.white_variance(own.X)) > rare, noise - typical, 0)
     widened = (widest * leading.widening) ** 2
-    of_function = widened * np.maximum(std**2 - noise, 0)
-    far = _FAR**2 * (widened * std**2 + own.noise.known)
-    bounds = far - (_FAR**2 - _UNFORESEEN**2) * of_function, far, far - _FAR**2 * widened * louder
-    least = np.sqrt(np.maximum(bounds, GROSS**2 * np.var(data.y)))
-    is_doubtful, is_far, would_be = np.abs(own.y - mean) > least
-    return added[is_doubtful], added[is_far], added[would_be & ~is_far]
+    function = widened * np.maximum(std**2 - noise, 0)
+    scatter = widened * np.minimum(noise, std**2) + own.noise.known
+
+    def beyond(square: Floats) -> Indices:
+        least = np.sqrt(np.maximum(square, GROSS**2 * np.var(data.y)))
+        return np.asarray(added[np.abs(own.y - mean) > least])
+
+    return _Misses(
+        beyond(_UNFORESEEN**2 * function + _FAR**2 * scatter),
+        far := beyond(_FAR**2 * (function + scatter)),
+        np.setdiff1d(beyond(_FAR**2 * (function + scatter - widened * louder)), far),
+    )
 
 
 def _are_refuted(after: Mixture, rows: Indices, outliers: Indices) -> bool:
@@ -85,9 +96,15 @@ def _are_refuted(after: Mixture, rows: Indices, outliers: Indices) -> bool:
     if after.rows <= _QUICK_FIT:
         return False
     X, kernel = after.data.X, after.components[0].process.model.kernel
-    near = company(kernel, X, rows, min(_AROUND * (after.width + 1), _QUICK_FIT))
+    count = min(_AROUND * (after.width + 1), _QUICK_FIT)
+    near = company(kernel, X, rows, count)
     is_amid = (X[near].min(axis=1) <= X[rows]) & (X[rows] <= X[near].max(axis=1))
-    return bool(is_amid.all() and not np.isin(near[:, :2], outliers).any())
+    if not is_amid.all() or np.isin(near[:, :2], outliers).any():
+        return False
+    # In a gap, few of a row's neighbours have it among their own.
+    some = near[:, :: count // _AROUND]
+    theirs = company(kernel, X, some.ravel(), count).reshape(*some.shape, count)
+    return bool(np.all(np.mean((theirs == rows[:, None, None]).any(axis=2), axis=1) >= 0.5))
 
 
 def _is_shared(after: Mixture, rows: Indices) -> bool:
