@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import rankdata
 
 from krigo import Kriging, _core
 from krigo._auto.boxes import crowded_box
 from krigo._auto.fits import fit
 from krigo._auto.local import local_steps
+from krigo._base.data import ranked
 from krigo._model.data import Data
 from krigo._model.noise import Noise
 from krigo._search.posterior import Evidence, Hypothesis
@@ -43,6 +45,11 @@ def test_the_best_interval_is_that_of_a_plain_search(n, seed):
     found, ends = _core.best_interval(x, scores, 48, 4)
     best = max(starmap(gain, combinations(np.arange(13) - 0.5, 2)))
     assert [found, gain(*ends)] == pytest.approx([best] * 2, abs=1e-12)
+
+
+@given(st.lists(st.integers(-5, 5) | st.floats(-1e300, 1e300), min_size=1))
+def test_ranks_are_scipys(values):
+    np.testing.assert_array_equal(ranked(np.array(values)), rankdata(values))
 
 
 def test_scattered_errors_make_no_crowd():

@@ -3,9 +3,9 @@
 from math import log
 
 import numpy as np
-from scipy.stats import rankdata
 
 from krigo import _core
+from krigo._base.data import ranked
 from krigo._base.typing import Floats, Indices
 from krigo.kernels._structure import Box, Inputs, Structure
 
@@ -21,7 +21,7 @@ def crowded_box(
     It is cut along one input at a time. The misses count by their ranks, so that a gross error
     makes no crowd.
     """
-    scores = -np.log1p((0.5 - rankdata(np.nan_to_num(misses))) / len(X))
+    scores = -np.log1p((0.5 - ranked(np.nan_to_num(misses))) / len(X))
     ends, gain, is_crowd = dict[int, tuple[float, float]](), 0.0, False
 
     def within(but: int = -1) -> Indices:

@@ -3,11 +3,10 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.stats import rankdata
 
 from krigo import _core
 from krigo._base.columns import Columns
-from krigo._base.data import distinct_rows
+from krigo._base.data import distinct_rows, ranked
 from krigo._base.tasks import map_tasks
 from krigo._base.typing import Floats, Indices
 from krigo._model.data import Model
@@ -38,7 +37,7 @@ class Gaps(NamedTuple):
         X = X[:, np.ptp(X, axis=0) > 0]
         if not 0 < X.shape[1] <= _MOST_INPUTS or len(distinct := distinct_rows(X)) < 1000:
             return None
-        ranks = rankdata(X, axis=0) / len(X)
+        ranks = np.column_stack([*map(ranked, X.T)]) / len(X)
         points, trials = ranks[distinct], []
 
         def distances(queries: Floats, nth: int) -> Floats:

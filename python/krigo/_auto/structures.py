@@ -204,12 +204,13 @@ class Explorer:
         return [*found.values()]
 
     def _beyond_the_subset(self, best: Fit, evidence: Evidence) -> Fit | None:
-        """The search goes on with all the rows, under the approximation for large data."""
+        """The search goes on with all the rows, under the approximation for large data. Any find
+        is then fitted exactly."""
         rough = evidence._replace(layout=Approximation().layout(best.model.kernel, evidence.data))
         if (start := fit(best.hypothesis_for(rough), rough, [best.values])) is None:
             return None
         found = leader(self.stepwise([start], {"rougher", "smoother"}))
-        return None if found is start else found
+        return None if found is start else fit(found.hypothesis, evidence, [found.values])
 
     def _on_all_rows(self, fits: Sequence[Fit], evidence: Evidence) -> list[Fit]:
         """Fits of a subset can miss short-range structure, so plain ones start short too."""
@@ -225,8 +226,7 @@ class Explorer:
         for each in (each for each in promising if not each.is_plain):
             starts = [each.values, *[{**each.values, **short}] * self.freedom.hints.is_series]
             steps.append(partial(fit, each.hypothesis_for(evidence), evidence, starts))
-        if further := self._beyond_the_subset(best, evidence):
-            steps.append(partial(fit, further.hypothesis, evidence, [further.values]))
+        steps.append(partial(replace(self, verbose=False)._beyond_the_subset, best, evidence))
         whole = [*filter(None, self.run(steps, "Fitting all rows", evidence))]
         if self.freedom.outliers:
             base = leader(self.admitted(whole))

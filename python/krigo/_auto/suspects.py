@@ -43,7 +43,8 @@ class Judge:
         self.errors, self._variances = transform.forward(data.y) - mean, std**2
         self._rounding = current.rounding
         self.out, self._most = ~np.isin(everyone, self._kept), int(_MOST * len(everyone))
-        self.out &= self._odds() > 0
+        if self.out.any():
+            self.out &= self._odds() > 0
         if layout := current.mode.posterior.layout:
             self._take_by_blocks(layout.blocks.labels)
         else:

@@ -57,6 +57,12 @@ def middle(values: Floats) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
+def ranked(values: Floats) -> Floats:
+    """From one; ties share their mean. SciPy's stable sort takes five times as long."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - (counts - 1) / 2)[which])
+
+
 def is_tied(y: Floats) -> bool:
     """Whether many rows share one value, as with counts, hits, or zeros below a threshold."""
     y, many = np.sort(y), max(2, int(_TIED * len(y)))
