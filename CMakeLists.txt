@@ -58,8 +58,8 @@ if(KRIGO_SANITIZE)
 endif()
 
 add_library(portable OBJECT cpp/platform/cores.cpp cpp/platform/memory.cpp cpp/platform/span.cpp
-                            cpp/platform/threads.cpp cpp/model/crowd.cpp
-                            cpp/model/improvement.cpp cpp/model/mixture.cpp cpp/model/trend.cpp
+                            cpp/platform/threads.cpp cpp/model/crowd.cpp cpp/model/improvement.cpp
+                            cpp/model/mixture.cpp cpp/model/trend.cpp
                             cpp/optimize/prior.cpp cpp/engine/dispatch.cpp)
 set(CORE $<TARGET_OBJECTS:portable>)
 

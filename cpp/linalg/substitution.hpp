@@ -63,27 +63,27 @@ void substitute_in_turns(const Factor<T>& L, Index first, Index sides, Subtract 
     }
     std::atomic<Index> solved{first};
     double last = 0; // when the panel before was finished, while the critical path is measured
-    const auto rows = static_cast<double>(L.size() - first * W);
-    parallel_for(L.panels() - first, static_cast<double>(sides) * rows * rows,
-                 [&](Index task, int) {
-                     const Index j = first + task;
-                     Index done = first;
-                     for (int turns = 0; done < j;) {
-                         const Index ready = solved.load(std::memory_order_acquire);
-                         if (ready > done) {
-                             subtract_terms(j, Range{done * W, ready * W});
-                             done = ready;
-                             turns = 0;
-                         } else {
-                             back_off(turns);
-                             checkpoint();
-                         }
-                     }
-                     if (span::is_measured()) span::wait_until(last);
-                     finish(j, j * W);
-                     if (span::is_measured()) last = span::now().path;
-                     solved.store(j + 1, std::memory_order_release);
-                 });
+    const Index rows = L.size() - first * W;
+    const auto flops = static_cast<double>(sides * rows * rows);
+    parallel_for(L.panels() - first, flops, [&](Index task, int) {
+        const Index j = first + task;
+        Index done = first;
+        for (int turns = 0; done < j;) {
+            const Index ready = solved.load(std::memory_order_acquire);
+            if (ready > done) {
+                subtract_terms(j, Range{done * W, ready * W});
+                done = ready;
+                turns = 0;
+            } else {
+                back_off(turns);
+                checkpoint();
+            }
+        }
+        if (span::is_measured()) span::wait_until(last);
+        finish(j, j * W);
+        if (span::is_measured()) last = span::now().path;
+        solved.store(j + 1, std::memory_order_release);
+    });
 }
 
 // Replaces a panel B by L^-1 B.

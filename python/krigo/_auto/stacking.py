@@ -90,7 +90,7 @@ class Stack:
             ).T
             step = np.minimum((along * (root @ free) / (root @ along) - free) / root, 5)
             for length in 0.5 ** np.arange(20):
-                trial = w * np.exp(length * step)
+                trial = w * np.exp(length * (step - step.max()))
                 trial = np.maximum(trial / trial.sum(), 1e-12)
                 if (gain := loss - self._loss(kept, trial)) >= 0:
                     break
