@@ -155,6 +155,18 @@ def test_a_miss_beyond_the_rows_starts_a_new_fit_unless_chance_explains_it(side,
     assert np.mean((lower <= wave(edge[:, :2])) & (wave(edge[:, :2]) <= upper)) >= 0.8
 
 
+@pytest.mark.parametrize("size", [-3, 3])
+def test_a_miss_beyond_the_rows_leaves_the_intervals_among_them(size, of_three_levels, request):
+    X, row = np.split(with_a_miss_at([1.3, 0.5, 0])[0], [600])
+    edge, (mean, std) = X[X[:, 0] > 0.9], of_three_levels.predict(row, True)
+    model = deepcopy(of_three_levels).update(row, mean + size * std)
+    lower, upper = model.predict_quantiles(edge, [0.025, 0.975], include_noise=False).T
+    if size > 0:  # one row more would pass, which another processor's rounding may give
+        reason = "no new fit starts at three stds, and the intervals at the edge hold 0.79"
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
+    assert np.mean((lower <= wave(edge[:, :2])) & (wave(edge[:, :2]) <= upper)) >= 0.8
+
+
 def test_the_rows_around_a_gap_refute_nothing_in_it():
     def bumped(X):
         return wave(X) + np.exp(-np.sum((X - 0.5) ** 2, axis=1) / 0.0128)

@@ -58,7 +58,7 @@ def middle(values: Floats) -> float:
 
 
 def ranked(values: Floats) -> Floats:
-    """From one; ties share their mean. SciPy's stable sort takes five times as long."""
+    """From one; ties share their mean. SciPy's rankdata takes over twice as long."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((counts.cumsum() - (counts - 1) / 2)[which])
 
